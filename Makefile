@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint install parsers
+
+demo: install
+	$(BIN)/ipre demo
+
+test: parsers lint
+	$(BIN)/pytest -q
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.installed
+	$(BIN)/pip install -q -c constraints.txt -e ".[ksbert,dev]"
+	touch $@
+
+# spaCy's models are not on PyPI. conda-forge has the same files as spaCy's own downloads.
+parsers: $(VENV)/.parsers
+$(VENV)/.parsers: $(VENV)/.dev
+ifeq ($(shell command -v micromamba),)
+	-$(BIN)/python -m spacy download zh_core_web_sm-3.8.0 --direct
+	-$(BIN)/python -m spacy download en_core_web_sm-3.8.0 --direct
+else
+	rm -rf $(VENV)/parsers
+	micromamba create -q -y --no-deps -p $(abspath $(VENV))/parsers -c conda-forge \
+		spacy-model-zh_core_web_sm=3.8.0 spacy-model-en_core_web_sm=3.8.0
+	cp -R $(VENV)/parsers/*_core_web_sm* "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')"
+endif
+	touch $@
