@@ -1,0 +1,2 @@
+# ipre train-member --config ksbert
+kind: ksbert

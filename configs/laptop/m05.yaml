@@ -1,0 +1,11 @@
+# ipre train-member --config laptop/m05 --name laptop-m05
+features: v2
+pooling: attention
+dense: true
+seed: 5
+layers: 3
+freeze_embeddings: true
+epochs: 2
+learning_rate: 2.0e-4
+max_sentences: 4
+oversample_to: 0

@@ -1,0 +1,2 @@
+# ipre train-member --config paper/m01 --name paper-m01
+encoder: bert-wwm

@@ -1,0 +1,6 @@
+# ipre train-member --config paper/m02 --name paper-m02
+encoder: bert-wwm
+features: v2
+pooling: attention
+dense: true
+seed: 2

@@ -1,0 +1,5 @@
+# ipre train-member --config paper/m04 --name paper-m04
+encoder: bert-wwm
+features: v2
+dense: true
+seed: 4

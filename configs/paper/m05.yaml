@@ -1,0 +1,4 @@
+# ipre train-member --config paper/m05 --name paper-m05
+encoder: bert-wwm
+dense: true
+seed: 5

@@ -1,0 +1,2 @@
+# ipre train-member --config paper/m07 --name paper-m07
+seed: 7

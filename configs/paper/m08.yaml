@@ -1,0 +1,4 @@
+# ipre train-member --config paper/m08 --name paper-m08
+pooling: attention
+dense: true
+seed: 8

@@ -1,0 +1,6 @@
+# ipre train-member --config paper/m13 --name paper-m13
+encoder: ernie
+features: v2
+pooling: attention
+dense: true
+seed: 13

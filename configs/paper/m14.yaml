@@ -1,0 +1,4 @@
+# ipre train-member --config paper/m14 --name paper-m14
+encoder: ernie
+pooling: attention
+seed: 14

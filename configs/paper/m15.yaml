@@ -1,0 +1,5 @@
+# ipre train-member --config paper/m15 --name paper-m15
+encoder: ernie
+features: v2
+dense: true
+seed: 15

@@ -1,0 +1,18 @@
+# ipre run laptop --jobs 2
+# The paper's structure, cut to fit two cores: shallow members, 4 sentences a bag, 2 epochs, no oversampling.
+members:
+  - laptop/m01
+  - laptop/m02
+  - laptop/m03
+  - laptop/m04
+  - laptop/m05
+  - laptop/m06
+  - laptop/m07
+  - laptop/m08
+  - laptop/m09
+  - laptop/m10
+  - laptop/m11
+  - laptop/m12
+  - laptop/m13
+  - laptop/m14
+  - laptop/m15

@@ -1,0 +1,43 @@
+"""Find how people are related in Chinese text."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ipre.errors import IpreError
+
+if TYPE_CHECKING:
+    from ipre.api import Data, ensemble, evaluate, inspect, load, make_submission, report, run, train
+    from ipre.model import Model
+    from ipre.predicting.answers import Prediction
+    from ipre.predicting.entities import Extraction
+    from ipre.scoring import Evaluation
+
+__version__ = "0.1.0"
+__all__ = [
+    "Data",
+    "Evaluation",
+    "Extraction",
+    "IpreError",
+    "Model",
+    "Prediction",
+    "ensemble",
+    "evaluate",
+    "inspect",
+    "load",
+    "make_submission",
+    "report",
+    "run",
+    "train",
+]
+_HOMES = {"Extraction": "ipre.predicting.entities", "Prediction": "ipre.predicting.answers"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `ipre --help` answers at once.
+    if name in __all__:
+        return getattr(import_module(_HOMES.get(name, "ipre.api")), name)
+    raise AttributeError(f"module 'ipre' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,54 @@
+"""The `ipre` command."""
+
+import errno
+import io
+import sys
+from typing import Any
+
+import click
+
+from ipre import __version__
+from ipre.cli import data, predicting, scoring, training
+from ipre.errors import IpreError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except IpreError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            place = f"{error.filename}: " if error.filename else ""
+            mend = "Free some space" if error.errno == errno.ENOSPC else "Check the path and its permissions"
+            raise click.ClickException(f"{place}{error.strerror or error}. {mend}, then try again.") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__)
+def main() -> None:
+    """Find how people are related in Chinese text. Start with `ipre demo`."""
+    from ipre.progress import show_messages
+
+    show_messages()
+    # Results are UTF-8 also where the system's encoding cannot hold Chinese.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
+for command in (
+    training.demo,
+    data.fetch_data,
+    data.inspect,
+    training.train_member,
+    training.ensemble,
+    training.run,
+    scoring.make_submission,
+    scoring.evaluate,
+    scoring.report,
+    predicting.predict,
+    predicting.extract,
+):
+    main.add_command(command)

@@ -1,0 +1,78 @@
+"""Options that several commands share."""
+
+import functools
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+SPLIT = click.Choice(["train", "dev", "test"], case_sensitive=False)
+TRACK = click.Choice(["sent", "bag"], case_sensitive=False)
+
+runs = click.option("--runs", type=PATH, default="runs", help="The folder of members and ensembles.")
+columns = click.option(
+    "--columns", help="The columns' order (head,tail,relation,sentence) or headers (head=甲,tail=乙,sentence=正文)."
+)
+sheet = click.option("--sheet", help="The workbook's sheet to read.")
+keywords = click.option(
+    "--keywords", default="auto", metavar="FILE", help="Keyword rules: a YAML file, none, or auto for the model's own."
+)
+
+
+def _parse_settings(_context: click.Context, _option: click.Parameter, assignments: tuple[str, ...]) -> dict[str, Any]:
+    from ipre.settings import parse_assignments
+
+    values = parse_assignments(assignments)
+    for key in values.keys() & {"data", "runs", "name", "config", "recipe", "jobs", "overwrite", "submissions"}:
+        raise click.BadParameter(f"{key} is an option or argument of the command, not a key. See --help.")
+    return values
+
+
+settings = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_parse_settings, help="Change a key. Repeatable."
+)
+
+
+def data(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --data and the options on how to read it, and hands them over as one `data` argument."""
+
+    @click.option("--data", type=PATH, default="data", help="A folder of splits, or one file.")
+    @click.option("--per-sentence", is_flag=True, help="Keep each row as one example with one label.")
+    @columns
+    @click.option("--na-label", help="The label that means no relation; '' if there is none.")
+    @sheet
+    @functools.wraps(command)
+    def with_data(
+        data: Path, per_sentence: bool, columns: str | None, na_label: str | None, sheet: str | None, **others: Any
+    ) -> None:
+        from ipre.api import Data
+
+        command(data=Data(data, per_sentence=per_sentence, columns=columns, na_label=na_label, sheet=sheet), **others)
+
+    return with_data
+
+
+def model(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --model, and --runs for its default, and hands them over as one `model` argument."""
+
+    @click.option("--model", type=PATH, help="A member's or an ensemble's folder.  [default: RUNS/ensemble]")
+    @runs
+    @functools.wraps(command)
+    def with_model(model: Path | None, runs: Path, **others: Any) -> None:
+        command(model=model or runs / "ensemble", **others)
+
+    return with_model
+
+
+def close(done: str, *following: object, repeat: tuple[str, ...] = ("data", "columns", "sheet", "runs")) -> None:
+    """Say what was written, and which command usually comes next, with the options that it needs again."""
+    context = click.get_current_context()
+    words = ["ipre", *map(str, following)]
+    for name in repeat:
+        if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE:
+            value = context.params[name]
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    click.echo(f"{done} Next: {shlex.join(words)}".strip(), err=True)

@@ -1,0 +1,70 @@
+"""Results as plain-text tables."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from ipre.model import Model
+    from ipre.scoring import Evaluation
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    body = [[f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    lines = [list(header), *body]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        click.echo("  ".join(padded).rstrip())
+    click.echo()
+
+
+def print_evaluation(evaluation: "Evaluation") -> None:
+    from ipre.joint_scoring import JointEvaluation
+
+    if evaluation.per_relation:
+        print_table(
+            ("precision", "recall", "F1", "right", "predicted", "gold", "relation"),
+            (
+                (s.precision, s.recall, s.f1, s.right, s.predicted, s.gold, n)
+                for n, s in evaluation.per_relation.items()
+            ),
+        )
+    click.echo(
+        f"Precision {evaluation.precision:.5f}, recall {evaluation.recall:.5f}, F1 {evaluation.f1:.5f} "
+        f"({evaluation.right} right of {evaluation.predicted} predicted and {evaluation.gold} gold)"
+    )
+    if isinstance(evaluation, JointEvaluation):
+        click.echo()
+        print_table(
+            ("precision", "recall", "micro F1", "macro F1", "task"),
+            ((s.precision, s.recall, s.f1, s.macro_f1, task) for task, s in evaluation.tasks.items()),
+        )
+    if evaluation.accuracy is not None:
+        click.echo(f"Over all classes: accuracy {evaluation.accuracy:.5f}, weighted F1 {evaluation.weighted_f1:.5f}")
+
+
+def print_ensemble(model: "Model") -> None:
+    if (ensemble := model.ensemble) is None:
+        return
+    numbered = list(enumerate(ensemble.verdicts, 1))
+    print_table(
+        ("#", "member", "dev F1", "verdict", "why"),
+        ((n, v.name, "-" if v.f1 is None else v.f1, "kept" if v.kept else "dropped", v.reason) for n, v in numbered),
+    )
+    compared = [(n, verdict.name) for n, verdict in numbered if verdict.f1 is not None]
+    print_table(
+        ("similarity", *(str(n) for n, _ in compared)),
+        ((f"{n} {a}", *(f"{ensemble.similarities[a][b]:.2f}" for _, b in compared)) for n, a in compared),
+    )
+    best = ensemble.verdicts[0]
+    click.echo(f"Dev F1 of the ensemble ({len(ensemble.members)} kept): {ensemble.dev['f1']:.4f}")
+    click.echo(f"Dev F1 of the best member ({best.name}): {best.f1:.4f}")
+    if ensemble.rules.groups and ensemble.method.bag_rules:
+        click.echo(f"Dev F1 of the ensemble with keyword rules: {ensemble.dev_with_rules['f1']:.4f}")
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

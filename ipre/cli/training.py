@@ -1,0 +1,81 @@
+"""Commands that make models."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+import ipre
+from ipre.cli import options
+from ipre.cli.printing import print_ensemble
+
+_ensemble_name = click.option("--name", default="ensemble", help="The ensemble's folder under RUNS.")
+
+
+@click.command()
+@click.option("--encoder", help="bert, bert-wwm, ernie or another alias, a hub id, or a folder.  [default: bert]")
+@click.option("--config", help="A config file, or a shipped one such as paper/m03.")
+@click.option("--name", help="The member's folder under RUNS.  [default: from the encoder and the seed]")
+@options.settings
+@click.option("--overwrite", is_flag=True, help="Replace a member of the same name.")
+@options.runs
+@options.data
+def train_member(encoder: str | None, settings: dict[str, Any], **others: Any) -> None:
+    """Train one member. The same command resumes it after a stop."""
+    if encoder is not None:
+        settings["encoder"] = encoder
+    model = ipre.train(**others, **settings)
+    if os.environ.get("RANK", "0") == "0":
+        manifest = model.members[0].manifest
+        click.echo(f"{model.path.name}: dev F1 {manifest.dev['f1']:.4f} at epoch {manifest.best_epoch}")
+        options.close(
+            f"The member is in {model.path}.",
+            *(["evaluate", "--model", model.path] if model.schema.entities else ["ensemble"]),
+        )
+
+
+@click.command()
+@click.argument("recipe", required=False)
+@_ensemble_name
+@options.settings
+@options.runs
+@options.data
+def ensemble(settings: dict[str, Any], **others: Any) -> None:
+    """Select and combine trained members: those of RECIPE, or else all."""
+    model = ipre.ensemble(**others, **settings)
+    print_ensemble(model)
+    if model.schema.numbers:
+        options.close(f"Wrote {model.path}.", "make-submission", "--track", "sent", "--model", model.path)
+    else:
+        options.close(f"Wrote {model.path}.", "evaluate", "--model", model.path)
+
+
+@click.command()
+@click.argument("recipe")
+@click.option("--jobs", type=click.IntRange(min=1), default=1, help="Members to train side by side.")
+@_ensemble_name
+@options.settings
+@options.runs
+@options.data
+def run(settings: dict[str, Any], **others: Any) -> None:
+    """Train a recipe's missing members, ensemble them, and write both submissions."""
+    model = ipre.run(**others, **settings)
+    print_ensemble(model)
+    options.close(f"Wrote {model.path}.", "evaluate", "--model", model.path)
+
+
+@click.command()
+@click.option("--out", type=options.PATH, default="ipre-demo", help="The folder for its data, runs and submissions.")
+@options.settings
+def demo(out: Path, settings: dict[str, Any]) -> None:
+    """Run the whole pipeline on the bundled, model-written sample."""
+    from ipre.sample import write_sample
+
+    data, runs = write_sample(out / "data"), out / "runs"
+    model = ipre.run("demo", data=data, runs=runs, submissions=out / "submissions", **settings)
+    print_ensemble(model)
+    for track in ("bag", "sent"):
+        score = ipre.evaluate(out / "submissions" / f"result_{track}.txt", data=data)
+        click.echo(f"Test F1 on the {track} track: {score.f1:.4f}")
+    options.close(f"Wrote {out}.", "extract", out / "data" / "story.txt", "--model", model.path)

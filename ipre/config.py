@@ -1,0 +1,140 @@
+"""A member's settings."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ipre.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
+
+ENCODER_ALIASES = {
+    "bert": "google-bert/bert-base-chinese",
+    "bert-wwm": "hfl/chinese-bert-wwm",
+    "bert-wwm-ext": "hfl/chinese-bert-wwm-ext",
+    "roberta-wwm-ext": "hfl/chinese-roberta-wwm-ext",
+    "roberta-wwm-ext-large": "hfl/chinese-roberta-wwm-ext-large",
+    "macbert": "hfl/chinese-macbert-base",
+    "ernie": "nghuyong/ernie-1.0-base-zh",
+    "ernie-3": "nghuyong/ernie-3.0-base-zh",
+    "mbert": "google-bert/bert-base-multilingual-cased",
+    "xlm-roberta": "FacebookAI/xlm-roberta-base",
+    "minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(gt=0, lt=1)]
+
+
+class MemberConfig(Settings):
+    """What every kind of member shares: the encoder, the training loop, and the sampling of bags."""
+
+    encoder: str = Field("bert", min_length=1)
+    layers: Count | None = None
+    freeze_embeddings: bool = False
+    dropout: float = Field(0.1, ge=0, lt=1)
+    max_tokens: int = Field(510, ge=16)
+
+    seed: int = Field(1, ge=0, strict=True)
+    epochs: Count | None = None
+    train_on_dev: bool = False
+    batch_size: Count = 16
+    accumulation: Count = 1
+    batch_tokens: Count = 2048
+    learning_rate: Rate | None = None
+    head_learning_rate: Rate = 1e-3
+    weight_decay: Fraction = 0.01
+    warmup: Fraction = 0.1
+    max_grad_norm: float = Field(1.0, gt=0)
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    checkpoint_seconds: float = Field(120, ge=0)
+
+    oversample_to: int = Field(200, ge=0)
+    na_drop: Fraction | Literal["auto"] = 0.9
+    max_sentences: Count = 14
+
+    @property
+    def encoder_id(self) -> str:
+        return ENCODER_ALIASES.get(self.encoder.lower(), self.encoder)
+
+    @property
+    def input_files(self) -> list[Path]:
+        """The user's files, beside the data, that decide the weights."""
+        return []
+
+    @property
+    def default_name(self) -> str:
+        stem = re.sub(r"[^\w.-]+", "-", Path(self.encoder).name).strip(".-")
+        return f"{stem or 'member'}-seed{self.seed}"
+
+
+class BagConfig(MemberConfig):
+    """The defaults are those of the winning CCKS 2019 system."""
+
+    kind: Literal["bag"] = "bag"
+    epochs: Count = 3
+    layout: Literal["joined", "marked"] = "joined"
+    features: Literal["v1", "v2", "v3"] = "v3"
+    pooling: Literal["max", "attention"] = "max"
+    dense: bool = False
+
+    shuffle_sentences: bool = True
+    random_mention: bool = True
+    token_noise: float = Field(0.005, ge=0, le=0.5)
+
+
+class KsbertConfig(MemberConfig):
+    """The defaults are the KSBERT paper's Table 1, but for the epochs, the batch size and the longest span."""
+
+    kind: Literal["ksbert"] = "ksbert"
+    batch_size: Count = 4
+    learning_rate: Rate | None = 5e-5
+    head_learning_rate: Rate = 5e-5
+
+    max_span: Count | None = None
+    width_size: Count = 25
+    negative_entities: int = Field(100, ge=0)
+    negative_relations: int = Field(100, ge=0)
+    relation_threshold: Fraction = 0.4
+
+    use_dictionary: bool = True
+    dictionary: str | None = None
+    random_negatives: Fraction = 0.8
+
+    graph: bool = True
+    parser: str = "auto"
+    word_vectors: Literal["average", "sum"] = "average"
+    joint_loss: Literal["linear", "add", "multiply"] = "linear"
+    gamma: float = Field(0.5, ge=0)
+    graph_layers: Count = 2
+    graph_size: Count = 128
+    graph_dropout: float = Field(0.5, ge=0, lt=1)
+    graph_learning_rate: Rate = 1e-3
+    graph_weight_decay: Fraction = 5e-4
+
+    @property
+    def input_files(self) -> list[Path]:
+        return [Path(name) for name in (self.dictionary, self.parser) if name and Path(name).is_file()]
+
+    @property
+    def default_name(self) -> str:
+        return f"ksbert-{super().default_name}"
+
+
+AnyConfig = BagConfig | KsbertConfig
+
+
+def load_config(
+    name: str | Path | None = None, overrides: Mapping[str, Any] | None = None, beside: Path = Path()
+) -> AnyConfig:
+    """Read a config by path or shipped name, and lay the overrides over it."""
+    values = {} if name is None else read_yaml(find_yaml(name, shipped_folder("configs"), beside))
+    values = {**values, **(overrides or {})}
+    source = f"Config {name}" if name else "Config"
+    return (
+        validate(KsbertConfig, values, source)
+        if values.get("kind") == "ksbert"
+        else validate(BagConfig, values, source)
+    )

@@ -1,0 +1,1 @@
+"""Records, and one reader per file format. Nothing after this package knows a format."""

@@ -1,0 +1,93 @@
+"""Which of a table's columns holds the head, the tail, the sentence and the relation."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ipre.errors import IpreError
+
+REQUIRED = ("head", "tail", "sentence")
+_USUAL_HEADERS = {
+    "head": "head h headentity headname entity1 ent1 e1 en1 subject subj person1 name1 entitya persona "
+    "头实体 首实体 头 实体1 实体一 实体a 人物1 人物一 人物a 人名1 姓名1 主体 主语 主实体",
+    "tail": "tail t tailentity tailname entity2 ent2 e2 en2 object obj person2 name2 entityb personb "
+    "尾实体 尾 实体2 实体二 实体b 人物2 人物二 人物b 人名2 姓名2 客体 宾语 客实体",
+    "sentence": "sentence sent text content context 句子 文本 语句 原文 正文 内容 原句 例句",
+    "relation": "relation rel label relationship relationtype predicate "
+    "关系 关系类型 关系类别 关系名称 人物关系 标签 类别",
+    "head_offset": "headoffset headstart headpos 头实体位置 头实体偏移",
+    "tail_offset": "tailoffset tailstart tailpos 尾实体位置 尾实体偏移",
+}
+ROLES = tuple(_USUAL_HEADERS)
+_ROLE_OF = {header: role for role, headers in _USUAL_HEADERS.items() for header in headers.split()}
+HOW_TO_STATE = (
+    "State them with --columns, by order (--columns head,tail,relation,sentence; - skips a column) "
+    "or by header (--columns head=甲,tail=乙,sentence=正文)."
+)
+
+
+@lru_cache(maxsize=1024)
+def header_key(header: str) -> str:
+    return re.sub(r"[\s_\-.\"*:]|\(.*\)", "", unicodedata.normalize("NFKC", header).casefold())
+
+
+def usual_role(header: object) -> str | None:
+    return _ROLE_OF.get(header_key(header)) if isinstance(header, str) and len(header) < 40 else None
+
+
+@dataclass(frozen=True)
+class StatedColumns:
+    order: Sequence[str]  # a role or "-" for each column; empty unless stated by order
+    headers: Mapping[str, str]  # the header of each role that is stated by name
+
+    @classmethod
+    def parse(cls, stated: str | None) -> "StatedColumns":
+        parts = [part.strip() for part in re.split("[,，]", stated)] if stated else []
+        if any("=" in part for part in parts):
+            pairs = [(usual_role(part.partition("=")[0].strip()), part.partition("=")[2].strip()) for part in parts]
+            headers = {role: header for role, header in pairs if role and header}
+            if len(headers) < len(parts):
+                raise IpreError(f"--columns {stated}: write ROLE=HEADER once each, with roles from {', '.join(ROLES)}.")
+            return cls((), headers)
+        order = [usual_role(part) or "-" for part in parts]
+        named = [role for role in order if role != "-"]
+        if parts and (not set(REQUIRED) <= set(named) or len(set(named)) < len(named)):
+            raise IpreError(f"--columns {stated} must name head, tail and sentence, once each. {HOW_TO_STATE}")
+        return cls(order, {})
+
+    def candidates(self, header: Sequence[object]) -> dict[str, list[int]]:
+        """For each role, the columns that could hold it under this header."""
+        if self.order:
+            return {role: [place] for place, role in enumerate(self.order) if role != "-"}
+        stated = {header_key(name): role for role, name in self.headers.items()}
+        places: dict[str, list[int]] = {}
+        for place, name in enumerate(header):
+            usual = usual_role(name)
+            role = stated.get(header_key(str(name)[:200])) or (None if usual in self.headers else usual)
+            if role:
+                places.setdefault(role, []).append(place)
+        return places
+
+    def fits(self, header: Sequence[object]) -> bool:
+        if self.order:
+            return len(header) >= len(self.order)
+        return {*REQUIRED, *self.headers} <= set(self.candidates(header))
+
+    def resolve(self, header: Sequence[object], source: str, labelled: bool) -> dict[str, int]:
+        places = self.candidates(header)
+        if not self.fits(header):
+            lacking = [role for role in (*REQUIRED, *self.headers) if role not in places] or ["stated"]
+            found = ", ".join(str(name)[:30] for name in header[:12])
+            raise IpreError(f"{source}: found no {' or '.join(lacking)} column among: {found}. {HOW_TO_STATE}")
+        if not labelled:
+            places.pop("relation", None)
+        for role, rivals in places.items():
+            if len(rivals) > 1:
+                names = " and ".join(f"'{header[place]}'" for place in rivals)
+                raise IpreError(
+                    f"{source}: the columns {names} could each be the {role}. "
+                    f"Rename one, or choose with --columns {role}={header[rivals[0]]}."
+                )
+        return {role: rivals[0] for role, rivals in places.items()}

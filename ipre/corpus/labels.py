@@ -1,0 +1,63 @@
+"""The relation schema that a user's labels imply."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from ipre.corpus.records import NO_RELATION, Answer, Schema
+from ipre.errors import IpreError, first_few
+from ipre.progress import log
+
+MAX_RELATIONS = 2000
+_USUAL_NA = re.compile(
+    "#?n/?a|nan|none|null|nil|unknown|unk|norel|norelation|notrelated|unrelated|others?|"
+    "无|无关|无关系|没有关系|没关系|未知|未知关系|不确定|其他|其它|無|無關係"
+)
+
+
+def infer_schema(labels: Iterable[str], na_label: str | None, single_label: bool, source: str) -> Schema:
+    """`na_label` None recognises the usual names, and "" says that every label is a relation."""
+    spellings: dict[str, str] = {}
+    for label, _ in Counter(labels).most_common():
+        if spellings.setdefault(_key(label), label) != label:
+            log.info("%s: the label '%s' is read as '%s'.", source, label, spellings[_key(label)])
+    names = sorted(spellings.values())
+    if len(names) > MAX_RELATIONS:
+        raise IpreError(
+            f"{source} has {len(names):,} labels; the limit is {MAX_RELATIONS:,}. Check the relation column."
+        )
+
+    if na_label is None:
+        usual = [name for name in names if _is_usual_na(name)]
+        if len(usual) > 1:
+            raise IpreError(f"{source}: any of {', '.join(usual)} could mean no relation. Choose with --na-label.")
+        if "0" in names and not usual:
+            raise IpreError(
+                f"{source}: the label 0 could mean no relation. Pass --na-label 0 if so, else --na-label ''."
+            )
+        na = usual[0] if usual else None
+    elif na_label and _key(na_label) not in spellings:
+        raise IpreError(f"{source} has no label '{na_label}'. Give --na-label one of: {first_few(names, 20)}.")
+    else:
+        na = spellings.get(_key(na_label))
+    return Schema(tuple(name for name in names if name != na), na, single_label)
+
+
+def answers_by_label(labels: Iterable[str], schema: Schema) -> dict[str, Answer]:
+    """What each label means under a schema. An unseen one stays a relation, which no model will get right."""
+    known = {_key(name): frozenset([name]) for name in schema.relations}
+    if schema.na is not None:
+        known[_key(schema.na)] = NO_RELATION
+    return {
+        label: known.get(_key(label), NO_RELATION if _is_usual_na(label) else frozenset([label]))
+        for label in set(labels)
+    }
+
+
+def _key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold()
+
+
+def _is_usual_na(label: str) -> bool:
+    return bool(_USUAL_NA.fullmatch(re.sub(r"[\s_.-]", "", _key(label))))

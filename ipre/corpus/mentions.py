@@ -1,0 +1,122 @@
+"""Where a name stands in a sentence."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ipre.corpus.records import LATIN_LETTERS, Bag, Sentence, Span
+
+_LATIN_LETTER = re.compile(f"[{LATIN_LETTERS}]")
+NAME_DOTS = "·•‧・･∙⋅."
+
+
+class Mentions(NamedTuple):
+    head: tuple[Span, ...]
+    tail: tuple[Span, ...]
+    fault: str = ""  # why the pair cannot be read in this sentence
+
+
+def locate(bag: Bag, sentence: Sentence, longer_names: Iterable[str] = ()) -> Mentions:
+    """Find both names. A place inside one of `longer_names` counts only if the name has no other."""
+    if sentence.fault:
+        return _unreadable(sentence.fault)
+    head, tail = sentence.head_spans, sentence.tail_spans
+    if head and tail:
+        return Mentions(head, tail) if _apart(head, tail) else _unreadable("head and tail are the same mention")
+    if bag.head.casefold() == bag.tail.casefold():
+        return _unreadable(f"head and tail are the same name, '{bag.head}'")
+
+    text = sentence.text
+    found = {"head": head or find_name(bag.head, text), "tail": tail or find_name(bag.tail, text)}
+    names = {"head": bag.head, "tail": bag.tail}
+    for role, spans in found.items():
+        if not spans:
+            return _unreadable(f"the {role} '{names[role]}' is not in the sentence")
+
+    taken = [span for name in longer_names for span in find_name(name, text)]
+    edges = _word_edges(sentence.raw, text) if sentence.segmented else None
+    # The longer name is placed first, so that 王明 is never found inside 王明华.
+    first, second = ("head", "tail") if head or (not tail and len(bag.head) >= len(bag.tail)) else ("tail", "head")
+    nested = names[second] in names[first]
+    placed = _most_likely(found[first], taken, edges)
+    free = [span for span in found[second] if _apart([span], found[first] if nested else placed)]
+    if not free:
+        return _unreadable(f"the {second} '{names[second]}' stands only inside '{names[first]}'")
+    rest = _most_likely(free, taken, edges)
+    return Mentions(placed, rest) if first == "head" else Mentions(rest, placed)
+
+
+def find_name(name: str, text: str) -> tuple[Span, ...]:
+    """All places of a name. Where none is exact, letter case, width, spaces and the kind of dot may differ."""
+    exact = []
+    start = text.find(name) if name else -1
+    while start >= 0:
+        exact.append((start, start + len(name)))
+        start = text.find(name, start + len(name))
+    whole = tuple(span for span in exact if not splits_latin_word(span, text))
+    if whole or not name.strip():
+        return whole
+    loose = (match.span() for match in _loose_pattern(name).finditer(text))
+    return tuple(span for span in loose if not splits_latin_word(span, text))
+
+
+def closest_pair(heads: Sequence[Span], tails: Sequence[Span]) -> tuple[Span, Span]:
+    """The head and tail mentions nearest to each other; the earliest pair wins a tie."""
+    if len(heads) == len(tails) == 1:
+        return heads[0], tails[0]
+    ordered = sorted([(span, True) for span in heads] + [(span, False) for span in tails])
+    neighbours = [(left, right) for left, right in zip(ordered, ordered[1:], strict=False) if left[1] != right[1]]
+    (left, left_is_head), (right, _) = min(neighbours, key=lambda pair: pair[1][0][0] - pair[0][0][1])
+    return (left, right) if left_is_head else (right, left)
+
+
+def _unreadable(fault: str) -> Mentions:
+    return Mentions((), (), fault)
+
+
+def _apart(spans: Iterable[Span], others: Sequence[Span]) -> bool:
+    return not any(start < other_end and other_start < end for start, end in spans for other_start, other_end in others)
+
+
+def _most_likely(spans: Sequence[Span], taken: Sequence[Span], edges: set[int] | None) -> tuple[Span, ...]:
+    """Prefer places outside longer names, then whole words, then places that touch one edge of a word."""
+    if len(spans) == 1:
+        return tuple(spans)
+
+    def rank(span: Span) -> tuple[bool, int]:
+        inside = any(start <= span[0] and span[1] <= end and (start, end) != span for start, end in taken)
+        return not inside, 0 if edges is None else (span[0] in edges) + (span[1] in edges)
+
+    best = max(map(rank, spans))
+    return tuple(span for span in spans if rank(span) == best)
+
+
+def _word_edges(segmented: str, text: str) -> set[int]:
+    edges: set[int] = set()
+    end = 0
+    for word in segmented.split(" "):
+        start = end + text.startswith(" ", end)
+        end = start + len(word)
+        edges.update((start, end))
+    return edges
+
+
+def splits_latin_word(span: Span, text: str) -> bool:
+    return any(
+        0 < edge < len(text) and _LATIN_LETTER.match(text[edge - 1]) and _LATIN_LETTER.match(text[edge])
+        for edge in span
+    )
+
+
+@lru_cache(maxsize=4096)
+def _loose_pattern(name: str) -> re.Pattern[str]:
+    def either(character: str) -> str:
+        if character in NAME_DOTS:
+            return f"[{NAME_DOTS}]"
+        narrow = unicodedata.normalize("NFKC", character)[0]
+        wide = chr(ord(narrow) + 0xFEE0) if "!" <= narrow <= "~" else narrow
+        return f"[{re.escape(''.join(dict.fromkeys(character + narrow + wide)))}]"
+
+    return re.compile(r"\s*".join(either(character) for character in "".join(name.split())), re.IGNORECASE)

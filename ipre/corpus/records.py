@@ -1,0 +1,139 @@
+"""The records that every reader produces."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+Span = tuple[int, int]
+# The relations that hold. The empty set is "no relation".
+Answer = frozenset[str]
+NO_RELATION: Answer = frozenset()
+
+LATIN_LETTERS = "A-Za-zÀ-ÖØ-öø-ɏ"
+LATIN = f"0-9{LATIN_LETTERS}"
+_SPACE_BETWEEN_LATIN = re.compile(f" +(?=[{LATIN}])(?<=[{LATIN}] )|(?<=[{LATIN}])  +(?=[{LATIN}])")
+
+
+def undo_spacing(segmented: str) -> str:
+    """Remove the spaces between words, but for one between two Latin words or numbers."""
+    return " ".join(part.replace(" ", "") for part in _SPACE_BETWEEN_LATIN.split(segmented))
+
+
+def is_chinese(text: str) -> bool:
+    """Whether the text has more Chinese characters than Latin words."""
+    return len(re.findall("[\u3400-\u9fff]", text)) > len(re.findall(f"[{LATIN_LETTERS}]+", text))
+
+
+class Sentence(NamedTuple):
+    id: str
+    raw: str
+    relations: Answer | None = None  # None where there is no label
+    segmented: bool = False  # whether `raw` has spaces between its words
+    head_spans: tuple[Span, ...] = ()  # offsets into `text`; the name is searched for where there are none
+    tail_spans: tuple[Span, ...] = ()
+    fault: str = ""  # what the reader found wrong with the row
+
+    @property
+    def text(self) -> str:
+        return undo_spacing(self.raw) if self.segmented else self.raw
+
+
+class Bag(NamedTuple):
+    """The sentences that name one ordered pair. A relation says what the tail is to the head."""
+
+    id: str
+    head: str
+    tail: str
+    sentences: tuple[Sentence, ...]
+    relations: Answer | None = None
+
+
+class Entity(NamedTuple):
+    text: str
+    type: str
+    start: int  # characters; -1 for a name that its sentence lacks
+    end: int
+    score: float = 1.0
+
+
+class Link(NamedTuple):
+    """A relation between two of a document's entities, by index."""
+
+    type: str
+    head: int
+    tail: int
+    score: float = 1.0
+
+
+class Document(NamedTuple):
+    """A sentence with its entities and relations, for joint extraction."""
+
+    id: str
+    text: str
+    entities: tuple[Entity, ...] = ()
+    links: tuple[Link, ...] = ()
+    words: tuple[Span, ...] = ()  # where the file came cut into words
+    by_name: bool = False  # the file gave no offsets, so any mention of a name is as good as another
+
+
+@dataclass(frozen=True)
+class Schema:
+    relations: tuple[str, ...]  # without the "no relation" label
+    na: str | None = "NA"  # the "no relation" label, where the data has one
+    single_label: bool = False  # whether each example has exactly one label
+    numbers: Mapping[str, str] | None = None  # each label's number in relation2id.txt
+    entities: tuple[str, ...] = ()  # entity types; only joint extraction has them
+    symmetric: tuple[str, ...] = ()
+
+    @property
+    def result_numbers(self) -> Mapping[str, str]:
+        """How result files write each label. Without relation2id.txt, "no relation" is 0 and the rest follow."""
+        return self.numbers or {name: str(number) for number, name in enumerate([self.na or "NA", *self.relations])}
+
+    def labels(self, answer: Answer) -> list[str]:
+        """An answer's labels in the schema's order, with "no relation" spelled out."""
+        known = [name for name in self.relations if name in answer]
+        return known + sorted(answer.difference(known)) or [self.na or "NA"]
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    bags: Sequence[Bag]
+    origin: str  # what comes before a sentence's id in a message, such as "train.csv, row"
+    sentence_order: Sequence[str] = ()  # ids in file order
+    documents: Sequence[Document] = ()  # for joint extraction, in place of bags
+
+    @cached_property
+    def labelled(self) -> bool:
+        return all(bag.relations is not None for bag in self.bags)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything that a model reads, and not with the labels."""
+        return _digest(
+            f"{bag.id}\t{bag.head}\t{bag.tail}\t"
+            + "\t".join([f"{s.raw}{s.head_spans or ''}{s.tail_spans or ''}" for s in bag.sentences])
+            for bag in self.bags
+        )
+
+    @cached_property
+    def labelled_fingerprint(self) -> str:
+        labels = ("\t".join(sorted(bag.relations or ())) for bag in self.bags)
+        return _digest([self.fingerprint, *labels, *map(repr, self.documents)])
+
+    def followed_by(self, other: "Split") -> "Split":
+        return Split(self.name, [*self.bags, *other.bags], self.origin, (), [*self.documents, *other.documents])
+
+    def gold(self) -> dict[str, Answer]:
+        return {bag.id: bag.relations or NO_RELATION for bag in self.bags}
+
+
+def _digest(lines: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for line in lines:
+        digest.update(f"{line}\n".encode("utf-16-le", "surrogatepass"))
+    return digest.hexdigest()[:24]

@@ -1,0 +1,1 @@
+"""From bags to token sequences. NumPy only."""

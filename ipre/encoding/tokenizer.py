@@ -1,0 +1,50 @@
+"""An encoder's tokenizer, mended for the characters of real Chinese text."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import tokenizers
+from numpy.typing import NDArray
+from tokenizers import Encoding, Regex, normalizers
+
+_PLAIN_FORMS = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "-", "–": "-", "…": "..."}
+_TEXTS_AT_ONCE = 4096
+
+
+class Tokenizer:
+    def __init__(self, serialized: str) -> None:
+        self.serialized = serialized
+        self._backend = tokenizers.Tokenizer.from_str(serialized)
+        # A literal "[SEP]" in a user's sentence is text.
+        self._backend.encode_special_tokens = True
+        self.first, *_, self.last = self._backend.encode("").ids
+        self.head_marker, self.tail_marker = (
+            self._backend.encode(marker, add_special_tokens=False).ids[-1] for marker in "@#"
+        )
+
+    @classmethod
+    def mended(cls, backend: tokenizers.Tokenizer) -> "Tokenizer":
+        """Map what the vocabulary lacks to what it has. Offsets still point into the original text."""
+        # BERT's clean-up deletes private-use characters, which stand for rare ones in names.
+        steps = [normalizers.Replace(Regex(r"[\p{Co}\p{Cn}\x{FFFD}]"), " ¤ ")]
+        steps += [
+            normalizers.Replace(typeset, plain)
+            for typeset, plain in _PLAIN_FORMS.items()
+            if backend.token_to_id(typeset) is None
+        ]
+        original = [] if backend.normalizer is None else [backend.normalizer]
+        lower_case = [normalizers.Lowercase()] if backend.token_to_id("A") is None else []
+        backend.normalizer = normalizers.Sequence([*steps, *original, *lower_case])
+        backend.no_padding()
+        backend.no_truncation()
+        return cls(backend.to_str())
+
+    @cached_property
+    def ordinary_ids(self) -> NDArray[np.int64]:
+        special = list(self._backend.get_added_tokens_decoder())
+        return np.setdiff1d(np.arange(self._backend.get_vocab_size()), special)
+
+    def encode(self, texts: Sequence[str]) -> Iterator[Encoding]:
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            yield from self._backend.encode_batch(texts[start : start + _TEXTS_AT_ONCE], add_special_tokens=False)

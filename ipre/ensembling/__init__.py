@@ -1,0 +1,1 @@
+"""Selecting and combining members. Works on probability tables, without torch."""

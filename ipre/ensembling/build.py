@@ -1,0 +1,87 @@
+"""Building an ensemble from trained members, on the dev split alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ipre.corpus.corpus import Corpus
+from ipre.corpus.records import Schema
+from ipre.ensembling.folder import EnsembleManifest, check_free_for_ensemble, save_ensemble
+from ipre.ensembling.selection import Verdict, select, similarity
+from ipre.ensembling.voting import combine
+from ipre.errors import IpreError, first_few
+from ipre.keywords import load_rules
+from ipre.members.folder import UNFINISHED, MemberFolder
+from ipre.probabilities import decide, to_answers
+from ipre.recipe import Recipe
+from ipre.scoring import micro_score
+from ipre.tables import member_table
+
+
+def members_in(runs: Path) -> list[MemberFolder]:
+    """Every member under `runs`, finished or not."""
+    folders = [MemberFolder(path) for path in sorted(runs.glob("*")) if path.is_dir()]
+    return [folder for folder in folders if folder.finished or folder.foreign or (folder.path / UNFINISHED).exists()]
+
+
+def candidates(recipe: Recipe, runs: Path) -> list[MemberFolder]:
+    folders = [MemberFolder(runs / name) for name in recipe.members] or members_in(runs)
+    missing = [folder.path.name for folder in folders if not folder.finished and not folder.foreign]
+    if recipe.members and missing:
+        raise IpreError(f"{runs} lacks the recipe's members {first_few(missing)}. Train them with `ipre run`.")
+    if len(missing) == len(folders):
+        raise IpreError(f"{runs} holds no trained member. Train one with `ipre train-member`, or try `ipre demo`.")
+    return folders
+
+
+def build_ensemble(folders: Sequence[MemberFolder], recipe: Recipe, corpus: Corpus, path: Path) -> EnsembleManifest:
+    check_free_for_ensemble(path)
+    schema, dev, method = corpus.schema, corpus.labelled_split("dev"), recipe.method
+    rules = load_rules(method.keywords, schema)
+    unfit = [
+        Verdict(name=folder.path.name, f1=None, kept=False, reason=reason)
+        for folder in folders
+        if (reason := _why_unfit(folder, schema))
+    ]
+    fit = {f.path.name: f for f in folders if all(verdict.name != f.path.name for verdict in unfit)}
+    if not fit:
+        reasons = first_few([f"{verdict.name} is {verdict.reason}" for verdict in unfit], 3, "; ")
+        raise IpreError(f"No member suits {corpus.path}: {reasons}. Give the --data that they were trained on.")
+
+    gold = list(dev.gold().values())
+    tables = {name: member_table(folder, dev, schema) for name, folder in fit.items()}
+    decisions = {name: decide(table, schema, method.threshold) for name, table in tables.items()}
+    f1 = {name: micro_score(gold, to_answers(chosen, schema.relations)).f1 for name, chosen in decisions.items()}
+    similarities = {a: {b: similarity(decisions[a], decisions[b]) for b in fit} for a in fit}
+    verdicts = select(f1, similarities, method)
+    kept = [verdict.name for verdict in verdicts if verdict.kept]
+    answers = combine((tables[name] for name in kept), schema, method).answers
+
+    manifest = EnsembleManifest(
+        relations=schema,
+        method=method.model_copy(update={"keywords": method.keywords and Path(method.keywords).name}),
+        rules=rules,
+        members={name: fit[name].weights_fingerprint for name in kept},
+        verdicts=verdicts + unfit,
+        similarities=similarities,
+        dev=micro_score(gold, answers).as_dict(),
+        dev_with_rules=micro_score(gold, map(rules.corrected, answers, dev.bags)).as_dict(),
+    )
+    save_ensemble(path, manifest, [fit[name] for name in kept])
+    return manifest
+
+
+def _why_unfit(folder: MemberFolder, schema: Schema) -> str:
+    if folder.foreign:
+        return ""
+    if not folder.finished:
+        return "not finished"
+    own = folder.manifest.relations
+    if own.entities:
+        return "trained to find entities, not to classify bags"
+    if folder.manifest.config.train_on_dev:
+        return "trained on dev, so dev cannot judge it"
+    if set(own.relations) != set(schema.relations):
+        return "trained for other relations"
+    if own.single_label != schema.single_label:
+        return f"trained {'with' if own.single_label else 'without'} --per-sentence"
+    return ""

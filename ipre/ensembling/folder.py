@@ -1,0 +1,78 @@
+"""An ensemble's folder."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ipre.corpus.records import Schema
+from ipre.ensembling.selection import Verdict
+from ipre.errors import IpreError
+from ipre.files import write_json
+from ipre.keywords import KeywordRules
+from ipre.members.folder import MANIFEST, UNFINISHED, MemberFolder
+from ipre.recipe import Method
+from ipre.settings import Settings
+from ipre.stored import FORMAT_VERSION, damaged
+
+ENSEMBLE_MANIFEST = "ensemble.json"
+_MEMBERS = "members"
+
+
+class EnsembleManifest(Settings):
+    format_version: int = FORMAT_VERSION
+    relations: Schema
+    method: Method
+    rules: KeywordRules
+    members: dict[str, str]  # each kept member's name, and the fingerprint of its weights
+    verdicts: list[Verdict]
+    similarities: dict[str, dict[str, float]]
+    dev: dict[str, float]  # before the keyword rules
+    dev_with_rules: dict[str, float]
+
+
+def check_free_for_ensemble(path: Path) -> None:
+    ours = (path / ENSEMBLE_MANIFEST).exists() or (path / _MEMBERS).exists()
+    if path.exists() and not ours and any(path.iterdir()):
+        raise IpreError(f"{path} holds something other than an ensemble. Choose another --name.")
+
+
+def save_ensemble(path: Path, manifest: EnsembleManifest, members: Sequence[MemberFolder]) -> None:
+    """The folder gets its own hard links to the members' files, so it outlives their moving or retraining."""
+    copies = [_own_copy(path, member.path.name, member.weights_fingerprint) for member in members]
+    for member, copy in zip(members, copies, strict=True):
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(member.path, copy, copy_function=_link, ignore=shutil.ignore_patterns(".*", UNFINISHED))
+    write_json(path / ENSEMBLE_MANIFEST, manifest.model_dump(mode="json"))
+    for outdated in set((path / _MEMBERS).iterdir()) - set(copies):
+        shutil.rmtree(outdated)
+
+
+def member_folders(path: Path, manifest: EnsembleManifest) -> list[MemberFolder]:
+    """Each member beside the ensemble, whose cached tables all ensembles share, or else the folder's own copy."""
+    folders = []
+    for name, fingerprint in manifest.members.items():
+        places = [MemberFolder(path.parent / name), MemberFolder(_own_copy(path, name, fingerprint))]
+        found = next((place for place in places if _holds(place, fingerprint)), None)
+        if found is None:
+            raise damaged(path, f"the member {name} is missing, or its {MANIFEST} cannot be read")
+        folders.append(found)
+    return folders
+
+
+def _holds(folder: MemberFolder, fingerprint: str) -> bool:
+    with suppress(IpreError):
+        return (folder.finished or folder.foreign) and folder.weights_fingerprint == fingerprint
+    return False
+
+
+def _own_copy(path: Path, name: str, fingerprint: str) -> Path:
+    return path / _MEMBERS / f"{name}-{fingerprint[:8] or 'tables'}"
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # some file systems have no hard links
+        shutil.copy2(source, target)

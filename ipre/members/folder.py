@@ -1,0 +1,81 @@
+"""A member's folder, as far as it can be read without torch."""
+
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import Field
+
+from ipre.config import AnyConfig
+from ipre.corpus.records import Schema
+from ipre.settings import Settings
+from ipre.stored import FORMAT_VERSION, damaged, read_manifest
+
+MANIFEST = "member.json"
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
+ARCHITECTURE = "encoder.json"
+LEXICON = "lexicon.json"
+TABLES = "tables"
+UNFINISHED = "unfinished"
+
+
+class EpochLog(Settings):
+    epoch: int
+    loss: float
+    dev: dict[str, float]
+    seconds: float  # since training began
+
+
+class Manifest(Settings):
+    format_version: int = FORMAT_VERSION
+    config: AnyConfig = Field(discriminator="kind")
+    relations: Schema
+    trained_on: str  # fingerprints of the labelled training and dev splits, then "+" and that of each other input
+    checksums: dict[str, str]
+    best_epoch: int
+    dev: dict[str, float]
+    log: list[EpochLog]
+
+
+@dataclass(frozen=True)
+class MemberFolder:
+    path: Path
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / MANIFEST).is_file()
+
+    @property
+    def foreign(self) -> bool:
+        """Whether another toolkit wrote it: tables, and no network."""
+        ours = (MANIFEST, WEIGHTS, UNFINISHED)
+        return (self.path / TABLES).is_dir() and not any((self.path / name).exists() for name in ours)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return read_manifest(Manifest, self.path / MANIFEST)
+
+    @property
+    def weights_fingerprint(self) -> str:
+        return "" if self.foreign else self.manifest.checksums.get(WEIGHTS, "")
+
+    def table_path(self, split: str) -> Path:
+        return self.path / TABLES / f"{split}.npz"
+
+    def verify(self) -> None:
+        for name in (WEIGHTS, TOKENIZER, ARCHITECTURE, *([LEXICON] if self.manifest.config.kind == "ksbert" else [])):
+            path = self.path / name
+            if not path.is_file():
+                raise damaged(self.path, f"{name} is missing")
+            if checksum(path) != self.manifest.checksums.get(name):
+                raise damaged(path, "it is not the file that was saved")
+
+
+def checksum(path: Path) -> str:
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return f"{crc:08x}-{path.stat().st_size}"

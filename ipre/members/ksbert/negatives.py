@@ -1,0 +1,61 @@
+"""The spans that are taught as "no entity"."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import rjieba
+
+from ipre.config import KsbertConfig
+from ipre.corpus.mentions import NAME_DOTS
+from ipre.corpus.records import Span
+from ipre.corpus.tagger import tag_names
+from ipre.members.ksbert.lexicon import Lexicon, Word
+from ipre.members.ksbert.views import Spans, View, as_spans
+
+_NEVER_IN_A_NAME = re.compile(rf"[^\w\s{NAME_DOTS}'’-]|[的了着]")
+# jieba files some names as common nouns, but none of them this often.
+_EVERYDAY = 1000
+
+
+def confusable_spans(text: str, words: Sequence[Word], lexicon: Lexicon, only_two_marked: bool) -> list[Span]:
+    """The nouns, those most like a dictionary entry first."""
+    if not lexicon.entries or not lexicon.chinese:
+        return []
+    nouns = [(word.start, word.end) for word in words if word.tag.startswith("n") or word.tag == "vn"]
+    if only_two_marked:
+        # Any other noun might be a third person, whom the data does not mark.
+        common = {(word.start, word.end) for word in words if word.tag in ("n", "vn")}
+        names = [*lexicon.gazetteer.matches(text), *tag_names(text)]
+        nouns = [
+            (start, end)
+            for start, end in nouns
+            if (start, end) in common
+            and rjieba.suggest_freq(text[start:end]) >= _EVERYDAY
+            and not any(first < end and start < last for first, last in names)
+        ]
+    return [nouns[index] for index in lexicon.most_similar_first([text[slice(*noun)] for noun in nouns])]
+
+
+def cannot_be_names(text: str, spans: Spans) -> Spans:
+    """The spans that hold punctuation or a particle."""
+    marks = np.array([match.start() for match in _NEVER_IN_A_NAME.finditer(text)], dtype=np.int64)
+    return spans[np.searchsorted(marks, spans[:, 1]) > np.searchsorted(marks, spans[:, 0])]
+
+
+def sample_negatives(
+    view: View, entities: Spans, confusable: Spans, others: Spans, config: KsbertConfig, rng: np.random.Generator
+) -> Spans:
+    """The most confusable spans, then random ones of `others` up to `negative_entities`. None is an entity."""
+
+    def keys(spans: Spans) -> Spans:
+        # By tokens, because two spans with the same tokens cannot be told apart.
+        return view.in_tokens(spans) @ np.array([len(view.ids), 1])
+
+    total = config.negative_entities
+    lexical = confusable[view.holds(confusable) & ~np.isin(keys(confusable), keys(entities))]
+    lexical = lexical[: round(total * (1 - config.random_negatives))]
+    if len(confusable) and not config.random_negatives:
+        return lexical
+    others = others[~np.isin(keys(others), keys(np.concatenate([entities, lexical])))]
+    return np.concatenate([lexical, as_spans(rng.permutation(others)[: total - len(lexical)])])

@@ -1,0 +1,185 @@
+"""A trained member or ensemble, as users hold it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from ipre.corpus.records import Bag, Document, Schema, Split
+from ipre.corpus.tabular import Records, is_data_frame, read_table
+from ipre.ensembling.build import members_in
+from ipre.ensembling.folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_folders
+from ipre.ensembling.voting import Combined, combine
+from ipre.errors import IpreError, first_few
+from ipre.keywords import load_rules
+from ipre.members.folder import MANIFEST, UNFINISHED, WEIGHTS, MemberFolder
+from ipre.predicting.answers import Prediction, Predictor
+from ipre.predicting.entities import Extraction, entity_rows, to_extraction
+from ipre.predicting.layout import pair_rows, with_predictions
+from ipre.predicting.text import TextSentence, read_sentences
+from ipre.probabilities import ProbabilityTable
+from ipre.recipe import Method
+from ipre.scoring import Evaluation
+from ipre.stored import damaged, read_manifest
+from ipre.tables import member_table
+
+if TYPE_CHECKING:
+    import pandas
+
+    from ipre.members.base import Member
+    from ipre.predicting.people import Names
+
+FilePath = str | os.PathLike[str]
+
+
+class Model:
+    """`keywords` is a keyword file, "none", or "auto" for the model's own rules."""
+
+    def __init__(self, path: FilePath, keywords: FilePath = "auto", schema_if_unknown: Schema | None = None) -> None:
+        self.path = Path(path)
+        self.ensemble: EnsembleManifest | None = None
+        member = MemberFolder(self.path)
+        if (self.path / ENSEMBLE_MANIFEST).is_file():
+            self.ensemble = read_manifest(EnsembleManifest, self.path / ENSEMBLE_MANIFEST)
+            self.members, self.schema = member_folders(self.path, self.ensemble), self.ensemble.relations
+        elif member.finished:
+            self.members, self.schema = [member], member.manifest.relations
+        elif member.foreign and schema_if_unknown is not None:
+            self.members, self.schema = [member], schema_if_unknown
+        else:
+            raise _no_model(member)
+        self.method = Method() if self.ensemble is None else self.ensemble.method
+        stored = self.ensemble.rules if self.ensemble is not None and keywords == "auto" else None
+        self.rules = stored or load_rules(os.fspath(keywords), self.schema)
+
+    def __repr__(self) -> str:
+        return f"Model({str(self.path)!r}, members={len(self.members)}, relations={len(self.schema.relations)})"
+
+    @overload
+    def predict(self, data: str, head: str, tail: str) -> Prediction: ...
+    @overload
+    def predict(self, data: "pandas.DataFrame", *, columns: str | None = None) -> "pandas.DataFrame": ...
+    @overload
+    def predict(
+        self, data: Records | os.PathLike[str], *, columns: str | None = None, sheet: str | None = None
+    ) -> list[Prediction]: ...
+    def predict(
+        self,
+        data: Any,
+        head: str | None = None,
+        tail: str | None = None,
+        *,
+        columns: str | None = None,
+        sheet: str | None = None,
+    ) -> Any:
+        """The relations of given pairs.
+
+        A sentence with `head` and `tail` gives one prediction. Records, or the `Path` of a file, give one for
+        each ordered pair. A DataFrame gives a copy with the answers in new columns.
+        """
+        if isinstance(data, str) != (head is not None) or (head is None) != (tail is None):
+            raise IpreError("Call predict(sentence, head, tail), or pass records, a DataFrame or a pathlib.Path.")
+        source = [{"head": head, "tail": tail, "sentence": data}] if isinstance(data, str) else data
+        table = read_table(source, columns, sheet, labelled=False)
+        predictions = self.predictor.predict(table)
+        if not is_data_frame(data):
+            return predictions[0] if isinstance(data, str) else predictions
+        header, rows = with_predictions(table, predictions, self.schema, taken=list(map(str, data.columns)))
+        return data.assign(**{name: [row[place] for row in rows] for place, name in enumerate(header)})
+
+    @overload
+    def extract(self, text: "pandas.DataFrame", names: "Names | None" = None) -> "pandas.DataFrame": ...
+    @overload
+    def extract(
+        self, text: str | os.PathLike[str] | Iterable[str | Mapping[str, Any]], names: "Names | None" = None
+    ) -> list[Any]: ...
+    def extract(self, text: Any, names: "Names | None" = None) -> Any:
+        """The related pairs of people in plain text: a string, a `Path`, several strings, records or a DataFrame.
+
+        `names` lists the people, or maps each to their other names; without it a tagger finds them.
+        The result is a list of `Prediction`, or from a joint model one `Extraction` for each sentence.
+        """
+        found: Any
+        if not self.schema.entities:
+            from ipre.predicting.extraction import extract_relations
+
+            sentences = read_sentences(text)
+            found = extract_relations(self.predictor, sentences, names)
+        elif names is None:
+            found = self._extract_entities(read_sentences(text))
+        else:
+            raise IpreError(f"{self.path} finds the entities itself. Leave out the names.")
+        if not is_data_frame(text):
+            return found
+        import pandas
+
+        header, rows = entity_rows(found) if self.schema.entities else pair_rows(found)
+        return pandas.DataFrame(rows, columns=header)
+
+    @property
+    def trained_on(self) -> set[str]:
+        return {folder.manifest.trained_on.partition("+")[0] for folder in self.members if folder.finished}
+
+    def on_split(self, split: Split) -> Combined:
+        """Probabilities and answers before the keyword rules, from cached tables where they are fresh."""
+        tables = (member_table(folder, split, self.schema) for folder in self.members)
+        return combine(tables, self.schema, self.method)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        if self.schema.entities:
+            raise IpreError(f"{self.path} finds the entities itself. Give it plain text with `ipre extract`.")
+        networks = self._networks
+
+        def answer(bags: Sequence[Bag]) -> Combined:
+            ids = [bag.id for bag in bags]
+            tables = (ProbabilityTable(ids, network.schema.relations, network.predict(bags)) for network in networks)
+            aligned = (table.aligned(ids, self.schema.relations, self.path).values for table in tables)
+            return combine(aligned, self.schema, self.method)
+
+        def tokens_in(text: str) -> int:
+            return max(len(next(network.tokenizer.encode([text]))) for network in networks)
+
+        limit = min(network.config.max_tokens for network in networks)
+        return Predictor(answer, self.schema, self.rules, self.method.bag_rules, tokens_in, limit)
+
+    def evaluate_entities(self, split: Split) -> Evaluation:
+        if not split.documents:
+            raise IpreError(f"{self.path} finds entities and relations. Score it on SpERT or DuIE files.")
+        return self._networks[0].evaluate(split)
+
+    def _extract_entities(self, sentences: Sequence[TextSentence]) -> list[Extraction]:
+        network: Any = self._networks[0]
+        found = network.extract([Document(str(sentence.row), sentence.text) for sentence in sentences])
+        return list(map(to_extraction, sentences, found))
+
+    @cached_property
+    def _networks(self) -> list["Member"]:
+        if foreign := [folder.path.name for folder in self.members if folder.foreign]:
+            raise IpreError(
+                f"{self.path} cannot read new text, because {first_few(foreign)} has tables but no network. "
+                "Ensemble the other members alone."
+            )
+        from ipre.members.storage import load_member
+
+        return [load_member(folder) for folder in self.members]
+
+
+def _no_model(folder: MemberFolder) -> IpreError:
+    path = folder.path
+    if (path / UNFINISHED).exists():
+        return IpreError(f"{path} has not finished training. Repeat the command that began it, and it resumes.")
+    if (path / WEIGHTS).exists():
+        return damaged(path, f"{MANIFEST} is missing")
+    if folder.foreign:
+        return IpreError(f"{path} has tables but no network, so it cannot read new text. Name another --model.")
+    if trained := [str(member.path) for member in members_in(path) + members_in(path.parent) if member.finished]:
+        return IpreError(
+            f"There is no model at {path}. Combine the trained members with `ipre ensemble`, or name one with "
+            f"--model: {first_few(trained)}."
+        )
+    return IpreError(
+        f"There is no model at {path}. Make one with `ipre train-member --data YOUR_DATA` and then "
+        "`ipre ensemble --data YOUR_DATA`. To try things out, run `ipre demo` and pass --model ipre-demo/runs/ensemble."
+    )

@@ -1,0 +1,125 @@
+"""Per pair: its relations, their probabilities and the sentences that support them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NotRequired, TypedDict
+
+from ipre.corpus.grouping import group_rows
+from ipre.corpus.mentions import locate
+from ipre.corpus.records import Answer, Bag, Schema
+from ipre.corpus.rows import Table
+from ipre.ensembling.voting import Combined
+from ipre.errors import first_few
+from ipre.keywords import KeywordRules
+from ipre.probabilities import Probabilities
+from ipre.progress import log
+
+MOST_SUPPORTING = 5
+
+
+class Support(TypedDict):
+    row: int  # of the input; in plain text, the line
+    text: str
+    probability: float  # from this sentence alone
+
+
+class Relation(TypedDict):
+    relation: str
+    probability: float
+    sentences: list[Support]
+
+
+class Note(TypedDict):
+    row: int
+    note: str
+
+
+class Prediction(TypedDict):
+    head: str
+    tail: str
+    relations: list[Relation]  # the most probable first; none for "no relation"
+    rows: list[int]
+    notes: list[Note]
+    answered: bool  # False if no sentence could be read
+    columns: NotRequired[list[dict[str, Any]]]  # each row's other cells
+
+
+@dataclass(frozen=True)
+class Predictor:
+    answer: Callable[[Sequence[Bag]], Combined]
+    schema: Schema
+    rules: KeywordRules
+    bag_rules: bool
+    tokens_in: Callable[[str], int]
+    max_tokens: int
+
+    def predict(self, table: Table) -> list[Prediction]:
+        predictions = self.predict_bags(group_rows(table.rows, self.schema.single_label))
+        if notes := [f"row {note['row']}: {note['note']}" for pair in predictions for note in pair["notes"]]:
+            log.warning("%s, %s.", table.source, first_few(notes, 3, "; "))
+        if own := [place for place in range(len(table.header)) if place not in table.places.values()]:
+            cells = {row.number: {table.header[place]: row.cells[place] for place in own} for row in table.rows}
+            for prediction in predictions:
+                prediction["columns"] = [cells[number] for number in prediction["rows"]]
+        return predictions
+
+    def predict_bags(self, bags: Sequence[Bag]) -> list[Prediction]:
+        predictions, readable = [], []
+        for bag in bags:
+            faults = [locate(bag, sentence).fault for sentence in bag.sentences]
+            sentences = tuple(s for s, fault in zip(bag.sentences, faults, strict=True) if not fault)
+            notes = [
+                Note(row=int(sentence.id), note=note)
+                for sentence, fault in zip(bag.sentences, faults, strict=True)
+                if (note := f"not read, because {fault}" if fault else self._length_note(sentence.text))
+            ]
+            rows = list(dict.fromkeys(int(sentence.id) for sentence in bag.sentences))
+            predictions.append(
+                Prediction(head=bag.head, tail=bag.tail, relations=[], rows=rows, notes=notes, answered=bool(sentences))
+            )
+            if sentences:
+                readable.append((bag._replace(sentences=sentences), predictions[-1]))
+        for (_, prediction), relations in zip(readable, self._relations([bag for bag, _ in readable]), strict=True):
+            prediction["relations"] = relations
+        return predictions
+
+    def _relations(self, bags: Sequence[Bag]) -> Iterator[list[Relation]]:
+        probabilities, answers = self.answer(bags)
+        if self.bag_rules:
+            answers = list(map(self.rules.corrected, answers, bags))
+        singles = [
+            bag._replace(sentences=(sentence,))
+            for bag, answer in zip(bags, answers, strict=True)
+            if answer and len(bag.sentences) > 1
+            for sentence in bag.sentences
+        ]
+        alone = iter(self.answer(singles).probabilities if singles else ())
+        for bag, answer, overall in zip(bags, answers, probabilities, strict=True):
+            by_sentence = list(islice(alone, len(bag.sentences))) if answer and len(bag.sentences) > 1 else [overall]
+            yield self._explain(bag, answer, overall, by_sentence) if answer else []
+
+    def _explain(
+        self, bag: Bag, answer: Answer, overall: Probabilities, by_sentence: Sequence[Probabilities]
+    ) -> list[Relation]:
+        passed = [self.rules.supported(answer, bag, sentence) for sentence in bag.sentences]
+        relations = []
+        for name in self.schema.labels(answer):
+            column = self.schema.relations.index(name)
+            candidates = [index for index, names in enumerate(passed) if name in names] or list(range(len(passed)))
+            distinct: dict[str, Support] = {}
+            for index in sorted(candidates, key=lambda index: -by_sentence[index][column]):
+                sentence, probability = bag.sentences[index], round(float(by_sentence[index][column]), 4)
+                if len(distinct) == MOST_SUPPORTING or (distinct and probability <= 0.5):
+                    break
+                support = Support(row=int(sentence.id), text=sentence.text.strip(), probability=probability)
+                distinct.setdefault(support["text"], support)
+            probability = round(float(overall[column]), 4)
+            relations.append(Relation(relation=name, probability=probability, sentences=list(distinct.values())))
+        return sorted(relations, key=lambda relation: -relation["probability"])
+
+    def _length_note(self, text: str) -> str:
+        # The markers around the names take four tokens.
+        if len(text) + 4 > self.max_tokens and self.tokens_in(text) + 4 > self.max_tokens:
+            return f"too long to read whole, so the {self.max_tokens} tokens nearest to the two names were read"
+        return ""

@@ -1,0 +1,27 @@
+"""The JSON file that describes a stored member or ensemble."""
+
+import json
+from pathlib import Path
+
+from ipre.errors import IpreError
+from ipre.settings import AnySettings, validate
+
+FORMAT_VERSION = 1
+
+
+def read_manifest(kind: type[AnySettings], path: Path) -> AnySettings:
+    try:
+        values = json.loads(path.read_bytes())
+        newer = values["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged(path, "it is not a model's description") from error
+    if newer:
+        raise IpreError(
+            f"{path.parent} was saved by a newer ipre (format {values['format_version']}; this one reads up to "
+            f"{FORMAT_VERSION}). Upgrade ipre."
+        )
+    return validate(kind, values, f"{path} is damaged; restore it from a copy")
+
+
+def damaged(path: Path, cause: str) -> IpreError:
+    return IpreError(f"{path} is damaged: {cause}. Restore it from a copy, or make the model again.")

@@ -1,0 +1,52 @@
+"""An unfinished run's state, in one safetensors file that is replaced whole."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from ipre.errors import IpreError
+from ipre.members.folder import EpochLog
+from ipre.members.storage import save_tensors
+
+
+class Progress(BaseModel):
+    """Every random draw follows from the seed and the step, so no generator's state is kept."""
+
+    step: int = 0  # steps done, over all epochs
+    epoch_loss: float = 0.0
+    seconds: float = 0.0
+    log: list[EpochLog] = []
+    best_epoch: int = 0
+
+
+def trainable_weights(member: nn.Module) -> dict[str, Tensor]:
+    return {name: weight for name, weight in member.named_parameters() if weight.requires_grad}
+
+
+def save_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer, progress: Progress) -> None:
+    tensors = trainable_weights(member)
+    for index, state in optimizer.state_dict()["state"].items():
+        tensors.update({f"optimizer/{index}/{key}": value for key, value in state.items()})
+    save_tensors(tensors, path, {"progress": progress.model_dump_json()})
+
+
+def restore_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer) -> Progress:
+    tensors, metadata = read_tensors(path)
+    state: dict[int, dict[str, Tensor]] = {}
+    for name in [name for name in tensors if name.startswith("optimizer/")]:
+        _, index, key = name.split("/")
+        state.setdefault(int(index), {})[key] = tensors.pop(name).clone()
+    member.load_state_dict(tensors, strict=False)
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+    return Progress.model_validate_json(metadata["progress"])
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    try:
+        with safe_open(path, framework="pt") as file:
+            return {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+    except (SafetensorError, FileNotFoundError) as error:
+        raise IpreError(f"{path} is damaged ({error}). Delete {path.parent} to train from the start.") from error

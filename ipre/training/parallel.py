@@ -1,0 +1,79 @@
+"""Training a recipe's members side by side."""
+
+import os
+import threading
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from queue import SimpleQueue
+
+from joblib import Parallel, cpu_count, delayed
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+from ipre.config import AnyConfig
+from ipre.corpus.corpus import Corpus
+from ipre.errors import IpreError
+from ipre.progress import log, show_messages
+from ipre.training.run import is_trained, train_into
+
+
+def train_missing(configs: Mapping[str, AnyConfig], corpus: Corpus, runs: Path, jobs: int = 1) -> dict[str, str]:
+    """Train the members that `runs` lacks, and return why any failed, by name."""
+    missing = {name: config for name, config in configs.items() if not is_trained(config, corpus, runs / name)}
+    log.info("%d of %d members to train.", len(missing), len(configs))
+    if jobs == 1 or not missing:
+        causes = [_attempt(config, corpus, runs / name) for name, config in missing.items()]
+    else:
+        import torch
+
+        free: SimpleQueue[dict[str, str]] = SimpleQueue()
+        for environment in worker_environments(jobs, torch.cuda.device_count()):
+            free.put(environment)
+        # Each thread waits on a process of its own, so a member that runs out of memory takes no other with it.
+        causes = Parallel(jobs, backend="threading", batch_size=1)(
+            delayed(_attempt_apart)(config, corpus, runs / name, free) for name, config in missing.items()
+        )
+    return {name: cause for name, cause in zip(missing, causes, strict=True) if cause}
+
+
+def worker_environments(jobs: int, gpus: int) -> list[dict[str, str]]:
+    """An equal share of the cores for each job, and the GPUs dealt out in turn."""
+    threads = str(max(1, cpu_count() // jobs))
+    shared = {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
+    if not gpus:
+        return [shared] * jobs
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(gpus)))).split(",")
+    return [{**shared, "CUDA_VISIBLE_DEVICES": visible[job % gpus]} for job in range(jobs)]
+
+
+def _attempt(config: AnyConfig, corpus: Corpus, path: Path) -> str:
+    try:
+        train_into(config, corpus, path)
+    except Exception as error:
+        cause = str(error) if isinstance(error, IpreError) else f"{type(error).__name__}: {error}"
+        log.warning("%s failed. %s", path.name, cause)
+        return cause
+    return ""
+
+
+def _attempt_apart(config: AnyConfig, corpus: Corpus, path: Path, free: SimpleQueue[dict[str, str]]) -> str:
+    environment = free.get()
+    try:
+        with ProcessPoolExecutor(1, env=environment, initializer=_start_worker, initargs=(os.getpid(),)) as worker:
+            cause: str = worker.submit(_attempt, config, corpus, path).result()
+            return cause
+    except BrokenProcessPool:
+        return "Its process was killed, perhaps for lack of memory. Try fewer --jobs."
+    finally:
+        free.put(environment)
+
+
+def _start_worker(parent: int) -> None:
+    def end_with_parent() -> None:
+        # An orphan would go on holding the member's folder, and block the command that resumes it.
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    show_messages()
+    threading.Thread(target=end_with_parent, daemon=True).start()
