@@ -1,0 +1,176 @@
+import json
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import IPRE, QUICK, cli, family_rows, in_subprocess, refusal, sets, write, write_csv
+from safetensors.torch import load_file
+
+import ipre
+from ipre.training import loop
+from ipre.training.parallel import worker_environments
+
+SHORT = QUICK | {"epochs": 2}
+
+
+@pytest.fixture
+def data():
+    return write_csv("people.csv", family_rows(80))
+
+
+def weights(folder):
+    return (Path(folder) / "model.safetensors").read_bytes()
+
+
+def losses(folder):
+    return [entry["loss"] for entry in json.loads((Path(folder) / "member.json").read_bytes())["log"]]
+
+
+def stop_at_write(monkeypatch, count):
+    """Make the process die just before the given file replacement."""
+    replace, calls = Path.replace, iter(range(1, 10**6))
+
+    def dying(path, target):
+        if next(calls) >= count:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", dying)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(sample):
+    command = ["train-member", "--data", sample, *sets(SHORT | {"checkpoint_seconds": 0})]
+    with subprocess.Popen([*IPRE, *map(str, command), "--name", "killed"], stderr=subprocess.DEVNULL) as process:
+        while not Path("runs/killed/unfinished/checkpoint.safetensors").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(signal.SIGSTOP)
+        assert "Another process is training" in refusal(*command, "--name", "killed")
+        process.kill()
+    assert "resuming after step" in cli(*command, "--name", "killed").stderr
+    cli(*command, "--name", "whole")
+    assert weights("runs/killed") == weights("runs/whole") and losses("runs/killed") == losses("runs/whole")
+    assert not Path("runs/killed/unfinished").exists()
+
+
+def test_a_stop_between_any_two_writes_resumes_to_the_same_weights(data, monkeypatch):
+    settings = SHORT | {"batch_size": 40, "checkpoint_seconds": 0}
+    ipre.train(data, name="whole", **settings)
+    for count in range(1, 100):
+        with monkeypatch.context() as patch:
+            stop_at_write(patch, count)
+            try:
+                ipre.train(data, name=f"stopped{count}", **settings)
+                break
+            except KeyboardInterrupt:
+                pass
+        assert weights(ipre.train(data, name=f"stopped{count}", **settings).path) == weights("runs/whole")
+    assert 12 < count < 99
+
+
+def test_a_changed_config_or_changed_data_is_never_resumed(data, monkeypatch):
+    command = ["train-member", "--data", data, *sets(SHORT | {"checkpoint_seconds": 0})]
+    with monkeypatch.context() as patch:
+        stop_at_write(patch, 4)
+        cli(*command, ok=False)
+    assert "epochs was 2, is now 3" in refusal(*command, "--set", "epochs=3")
+    write_csv(data, family_rows(80, seed=1))
+    assert "the data has changed" in refusal(*command)
+    assert "resuming" not in cli(*command, "--overwrite").stderr
+
+
+def test_a_finished_member_is_replaced_only_when_asked(data, monkeypatch):
+    command = ["train-member", "--data", data, "--name", "m", *sets(SHORT)]
+    cli(*command)
+    first = weights("runs/m")
+    assert "already trained" in cli(*command).stderr
+    assert "--overwrite" in refusal(*command, "--set", "seed=2")
+    with monkeypatch.context() as patch:
+        stop_at_write(patch, 3)
+        cli(*command, "--set", "seed=2", "--overwrite", ok=False)
+    assert weights("runs/m") == first
+    cli(*command, "--set", "seed=2", "--overwrite")
+    assert weights("runs/m") != first
+
+
+def test_a_folder_that_is_no_member_is_left_alone(data):
+    write("runs/notes/plan.txt", "mine")
+    assert "something other than a member" in refusal("train-member", "--data", data, "--name", "notes", "--overwrite")
+    assert "plain folder name" in refusal("train-member", "--data", data, "--name", "../up")
+
+
+def test_the_best_epoch_on_dev_is_kept(data, monkeypatch):
+    from ipre.members.base import Member
+    from ipre.scoring import Evaluation
+
+    seen = []
+
+    def scripted(member, _split):
+        seen.append(member.classifier.weight.detach().clone())
+        return Evaluation([1, 9, 5][len(seen) - 1], 10, 10, {})
+
+    monkeypatch.setattr(Member, "evaluate", scripted)
+    model = ipre.train(data, **QUICK | {"epochs": 3})
+    assert model.members[0].manifest.best_epoch == 2
+    assert torch.equal(load_file(model.path / "model.safetensors")["classifier.weight"], seen[1])
+
+
+EXACT = SHORT | {"dropout": 0, "precision": "fp32", "learning_rate": 1e-4, "batch_size": 12}
+
+
+def test_accumulation_and_small_forward_passes_equal_one_large_batch(data):
+    whole = ipre.train(data, name="whole", token_noise=0, **EXACT)
+    parts = ipre.train(
+        data, name="parts", token_noise=0, **EXACT | {"batch_size": 4, "accumulation": 3, "batch_tokens": 40}
+    )
+    assert losses(parts.path) == pytest.approx(losses(whole.path), rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", [{"config": "own-data"}, {"config": "ksbert"}])
+def test_two_processes_under_accelerate_launch_train_as_one_does(data, kind):
+    settings = EXACT | ({"graph": False, "negative_entities": 0} if kind["config"] == "ksbert" else {"token_noise": 0})
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
+    command = [
+        "-m",
+        "ipre",
+        "train-member",
+        "--data",
+        data,
+        "--name",
+        "two",
+        "--config",
+        kind["config"],
+        *sets(settings),
+    ]
+    said = in_subprocess(*launch, "--main_process_port", port, *command)
+    assert "2 processes" in said.stderr and said.stdout.count("dev F1") == 1
+    assert losses("runs/two") == pytest.approx(losses(ipre.train(data, name="one", **kind, **settings).path), rel=1e-4)
+
+
+def test_the_rate_warms_up_then_falls():
+    assert [loop.rate_factor(step, 6, 1 / 3) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+    assert [loop.rate_factor(0, 1, warmup) for warmup in (0, 1)] == [1, 1]
+
+
+def test_each_job_gets_a_gpu_of_its_own(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+    assert [job["CUDA_VISIBLE_DEVICES"] for job in worker_environments(3, gpus=2)] == ["4", "7", "4"]
+
+
+def test_one_failed_job_does_not_lose_the_others(data):
+    write("mine/good.yaml", "epochs: 1\noversample_to: 0\n")
+    write("mine/bad.yaml", "encoder: macbert\n")
+    write("mine/recipe.yaml", "members: [bad, good]\n")
+    said = refusal("run", "mine/recipe.yaml", "--data", data, "--jobs", 2)
+    assert "1 of 2 members failed" in said and "bad: Cannot get the encoder" in said
+    shutil.copy("mine/good.yaml", "mine/bad.yaml")
+    assert "1 of 2 members to train" in cli("run", "mine/recipe.yaml", "--data", data).stderr
+    assert weights("runs/bad") == weights("runs/good")
