@@ -211,3 +211,10 @@ def test_the_training_file_is_scored_on_its_dev_part_only(family):
 
 def test_the_shipped_keywords_are_not_applied_to_another_schema():
     assert not load_rules("auto", Schema(("朋友", "人物关系/师生关系/老师"))).groups
+
+
+def test_a_pasted_table_with_offsets_as_a_spreadsheet_writes_them():
+    write("a.csv", "```csv\ntext,head,head_offset,tail,tail_offset\n王明见王明和李四,王明\0,3.00E+00,李四,6.0\n```\n")
+    assert read_table(Path("a.csv")).rows[0].sentence[4:] == (((3, 5),), ((6, 8),), "")
+    write("a.jsonl", '{"text": "甲乙", "h": {"pos": [Infinity, 1]}, "t": {"pos": [1, 2]}}')
+    assert "a.jsonl, row 1" in refusal("inspect", "--data", "a.jsonl")

@@ -174,3 +174,8 @@ def test_one_failed_job_does_not_lose_the_others(data):
     shutil.copy("mine/good.yaml", "mine/bad.yaml")
     assert "1 of 2 members to train" in cli("run", "mine/recipe.yaml", "--data", data).stderr
     assert weights("runs/bad") == weights("runs/good")
+
+
+def test_every_file_of_a_member_is_as_readable_as_any_new_file(data):
+    files = [path for path in ipre.train(data, **SHORT).path.rglob("*") if path.is_file()]
+    assert {path.stat().st_mode for path in files} == {write("new.txt", "").stat().st_mode}

@@ -73,7 +73,7 @@ def read_documents(path: Path) -> list[Document]:
             document = _from_spert(str(number), record) if "tokens" in record else _from_duie(str(number), record)
             if len(document.text) > MAX_SENTENCE_CHARACTERS:
                 raise ValueError(f"a sentence may have {MAX_SENTENCE_CHARACTERS:,} characters")
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             cause = f"the key {error} is missing" if isinstance(error, KeyError) else str(error)
             raise IpreError(
                 f"{path}, row {number}: {cause}. A SpERT record has tokens, entities and relations; "
@@ -112,7 +112,9 @@ def _from_spert(number: str, record: Mapping[str, Any]) -> Document:
 
 
 def _from_duie(number: str, record: Mapping[str, Any]) -> Document:
-    text = record["text"].rstrip()
+    if not isinstance(record["text"], str):
+        raise ValueError(f"the text is {record['text']!r:.40}")
+    text = record["text"].strip()
     triples = []
     for triple in record.get("spo_list", ()):
         subject = str(triple["subject"]).strip(), triple.get("subject_type", _UNTYPED)

@@ -19,10 +19,15 @@ SEPARATORS = ("\t", ",", ";", "|", "，")
 _SEPARATOR_HINT = re.compile(r'"?sep=."?\n')
 
 
+def without_fence(text: str) -> str:
+    """Blank out the ``` lines around a table that was pasted from Markdown."""
+    return re.sub(r"\A```\w*|(?<=\n)```\s*\Z", "", text) if text.startswith("```") else text
+
+
 def delimited_grid(text: str, separator: str, limit: int | None = None) -> Grid:
     if hint := _SEPARATOR_HINT.match(text):
         text = "\n" + text[hint.end() :]
-    rows = (row for row in _delimited_rows(text, separator) if _has_content(row[1]))
+    rows = (row for row in _delimited_rows(without_fence(text), separator) if _has_content(row[1]))
     return list(islice(rows, limit))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ipre.corpus.columns import usual_role
+from ipre.corpus.grids import without_fence
 from ipre.corpus.records import LATIN, Span
 from ipre.errors import IpreError
 
@@ -15,6 +16,7 @@ _LATIN = re.compile(f"[{LATIN}]")
 
 def json_records(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object with its line number or, in an array, its position from 1."""
+    text = without_fence(text)
     decoder = json.JSONDecoder(strict=False)
     position = counted = 0
     line = 1
@@ -67,7 +69,7 @@ def flatten_opennre(record: Mapping[str, Any], where: str) -> Mapping[str, Any]:
                 position = [start, end]
                 name = flat[text_key or "text"][start:end] if name is None else name
             flat |= {role: name, f"{role}_offset": position} | {f"{role}_{k}": v for k, v in entity.items()}
-    except (KeyError, IndexError, TypeError, ValueError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
         raise IpreError(
             f'{where}: an OpenNRE record needs "text" or "token", and "h" and "t" each as '
             f'{{"name": ..., "pos": [start, end]}} ({type(error).__name__}: {error}).'

@@ -12,7 +12,7 @@ from ipre.errors import IpreError
 
 MAX_SENTENCE_CHARACTERS = 100_000
 MAX_NAME_CHARACTERS = 200
-_SURROUNDING = re.compile(r"^[\s\u200b-\u200f\ufeff]+|[\s\u200b-\u200f\ufeff]+$")
+_SURROUNDING = re.compile(r"^[\s\0\u200b-\u200f\ufeff]+|[\s\0\u200b-\u200f\ufeff]+$")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -68,13 +68,15 @@ def make_row(number: int, cells: Sequence[Any], places: Mapping[str, int], sourc
 
 def _span_at(offset: object, name: str, text: str) -> tuple[Span] | None:
     """The span that a start, or a start and an end, marks; None if the name is not there."""
-    numbers = re.fullmatch(r"[\[(\s']*(\d{1,9})(?:\.0+)?(?:[,\s]+(\d{1,9}))?[\])\s]*", cell_text(offset))
-    if numbers is None:
+    try:
+        numbers = [float(number) for number in re.split(r"[,\s]+", cell_text(offset).strip("[]()' \t\xa0"))]
+    except ValueError:
         return None
-    start = int(numbers[1])
+    if len(numbers) > 2 or not all(number.is_integer() and number >= 0 for number in numbers):
+        return None
+    start, end = int(numbers[0]), int(numbers[1] if len(numbers) == 2 else numbers[0] + len(name))
     # Offsets may count from the sentence's first visible character, where a program has padded the cell.
     for shift in dict.fromkeys((0, len(text) - len(text.lstrip()))):
-        end = int(numbers[2]) if numbers[2] else start + len(name)
         marked = text[start + shift : end + shift]
         if end + shift <= len(text) and marked and (0, len(marked.strip())) in find_name(name, marked.strip()):
             return ((start + shift, end + shift),)
