@@ -221,6 +221,20 @@ def test_the_dictionary_and_the_longest_span_come_from_training_and_the_users_fi
     assert Lexicon.gather(Split("train", (), "row", documents=documents[2:]), config).max_span == 5
 
 
+def test_entries_with_quotes_or_spaces_stay_whole():
+    entries = ["GJ-11“利剑”无人机", "东风 41"]
+    lexicon = Lexicon(entries=entries, max_span=4, chinese=True, overlapping=False, signatures=[])
+    text = "展出GJ-11“利剑”无人机和东风 41"
+    assert [text[word.start : word.end] for word in lexicon.segment(text)] == ["展出", entries[0], "和", entries[1]]
+
+
+@pytest.mark.parametrize(("plain", "overlapping"), [(200, False), (20, True)])
+def test_a_stray_overlap_in_the_labels_does_not_allow_overlaps(plain, overlapping):
+    nested = Document("2", TEXT, (Entity("歼-20战机", "武器", 4, 10), Entity("战机", "武器", 8, 10)))
+    train = Split("train", (), "row", documents=[nested, *[DOCUMENT] * plain])
+    assert Lexicon.gather(train, KsbertConfig()).overlapping == overlapping
+
+
 def test_duie_names_are_placed_and_absent_ones_are_reported():
     triple = {"predicate": "配备", "subject": "海军", "subject_type": "部队", "object_type": {"@value": "武器"}}
     record = {

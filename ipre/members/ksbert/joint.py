@@ -60,7 +60,7 @@ class JointMember(Ksbert):
         graph = None
         if graph_logits is not None:
             present = self.on_device(np.stack([item.targets.max(axis=0, initial=0) for item in batch]))
-            graph = binary_cross_entropy_with_logits(graph_logits, present, reduction="none").mean(1)
+            graph = binary_cross_entropy_with_logits(graph_logits, present, reduction="none").sum(1)
         return self.joint_loss(entity, self.means(pair_losses, [len(item.targets) for item in batch]), graph)
 
     @torch.inference_mode()

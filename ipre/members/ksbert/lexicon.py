@@ -10,15 +10,18 @@ import numpy as np
 import rjieba
 
 from ipre.config import KsbertConfig
-from ipre.corpus.gazetteer import Gazetteer
+from ipre.corpus.gazetteer import Gazetteer, without_overlaps
 from ipre.corpus.records import LATIN_LETTERS, Document, Span, Split, is_chinese
+from ipre.errors import IpreError
 from ipre.files import read_text
 from ipre.settings import Settings
 
 # Spans are made of units: a run of letters, a run of digits, or any one other character.
 UNIT = re.compile(rf"[{LATIN_LETTERS}]+|\d+|\S")
 _COVERED = 0.99
-_FREQUENCY_AND_TAG = re.compile(r"\t.*|(?<=[^\x00-\x7f]) \d+( [a-z]+)?$| \d+ [a-z]+$")
+_STRAY_OVERLAPS = 0.01  # the share of sentences up to which overlaps are taken for slips in the labels
+# A number alone after a space is part of the entry: 东风 41.
+_FREQUENCY_AND_TAG = re.compile(r"\t.*| \d+ [a-z]{1,4}$|(?<=[^\x00-\x7f]) [a-z]{1,4}$")
 _ENTRY_FREQUENCY = 100_000
 
 
@@ -42,6 +45,8 @@ class Lexicon(Settings):
         names += [name for bag in train.bags for name in (bag.head, bag.tail)]
         widths = [len(UNIT.findall(name)) for name in names]
         if config.dictionary is not None:
+            if not config.use_dictionary:
+                raise IpreError("A dictionary is given, but use_dictionary is false. Remove one of the two.")
             # jieba's own dictionaries follow each word with a frequency and a tag.
             names += [
                 _FREQUENCY_AND_TAG.sub("", line.strip()) for line in read_text(Path(config.dictionary)).split("\n")
@@ -52,7 +57,7 @@ class Lexicon(Settings):
             entries=sorted({name.strip() for name in names} - {""}) if config.use_dictionary else [],
             max_span=config.max_span or max(1, int(np.quantile(widths, _COVERED, method="inverted_cdf"))),
             chinese=is_chinese("".join(texts)),
-            overlapping=any(map(_has_overlaps, documents)),
+            overlapping=sum(map(_has_overlaps, documents)) > _STRAY_OVERLAPS * len(documents),
             signatures=sorted(signatures),
         )
 
@@ -65,10 +70,11 @@ class Lexicon(Settings):
         if not self.chinese:
             return [Word(*span, "") for span in given or [match.span() for match in UNIT.finditer(text)]]
         words, start = [], 0
-        for word, tag in self._segmenter.tag(text):
-            if word.strip():
-                words.append(Word(start, start + len(word), tag))
-            start += len(word)
+        for first, last in [*without_overlaps(self._punctuated.matches(text)), (len(text), len(text))]:
+            for word, tag in [*self._segmenter.tag(text[start:first]), (text[first:last], "nz")]:
+                if word.strip():
+                    words.append(Word(start, start + len(word), tag))
+                start += len(word)
         return words
 
     def most_similar_first(self, nouns: Sequence[str]) -> list[int]:
@@ -87,6 +93,11 @@ class Lexicon(Settings):
             if len(entry) > 1:
                 segmenter.add_word(entry, _ENTRY_FREQUENCY, "nz")
         return segmenter
+
+    @cached_property
+    def _punctuated(self) -> Gazetteer:
+        """The entries with quotes, brackets or spaces, at which jieba cuts whatever its dictionary says."""
+        return Gazetteer(entry for entry in self.entries if len(entry) > 1 and re.search(r"[^\w-]", entry))
 
     @cached_property
     def _similarities(self) -> dict[str, float]:

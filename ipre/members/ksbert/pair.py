@@ -79,7 +79,7 @@ class PairMember(Ksbert):
         targets = targets_of([bag.answer for bag in batch], self.schema).to(self.device)
         graph = None
         if graph_logits is not None:
-            graph = bag_losses(graph_logits, owners, targets, self.schema) / len(self.schema.relations)
+            graph = bag_losses(graph_logits, owners, targets, self.schema)
         return self.joint_loss(self.means(entity, sizes), bag_losses(pair_logits, owners, targets, self.schema), graph)
 
     @torch.inference_mode()

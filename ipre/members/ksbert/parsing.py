@@ -36,10 +36,10 @@ def open_parser(name: str, chinese: bool, texts: Callable[[], Sequence[str]]) ->
     """`texts` gives the sentences to come, so that a file that lacks one is refused before training."""
     if Path(name).suffix.lower() in (".conllu", ".conll") or Path(name).is_file():
         return _from_file(Path(name), texts())
-    return _from_spacy(("zh_core_web_sm" if chinese else "en_core_web_sm") if name == "auto" else name)
+    return _from_spacy(("zh_core_web_sm" if chinese else "en_core_web_sm") if name == "auto" else name, chinese)
 
 
-def _from_spacy(name: str) -> Parser:
+def _from_spacy(name: str, chinese: bool) -> Parser:
     import spacy
     from spacy.tokens import Doc
 
@@ -54,6 +54,9 @@ def _from_spacy(name: str) -> Parser:
             f"The parser '{name}' cannot be loaded: {str(error).splitlines()[0]}\nInstall it with `python -m spacy "
             f"download {package}`, set `parser` to a model's folder or a CoNLL-U file, or pass --set graph=false."
         ) from error
+    if (pipeline.lang == "zh") != chinese:
+        language = "Chinese" if chinese else "not Chinese"
+        raise IpreError(f"The parser '{name}' is for '{pipeline.lang}', but the text is {language}. Choose another.")
     identity = hashlib.sha256(pipeline.get_pipe("parser").to_bytes(exclude=["vocab"])).hexdigest()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ipre" / "parses.sqlite"
     cache.parent.mkdir(parents=True, exist_ok=True)
@@ -91,7 +94,7 @@ def _from_file(path: Path, texts: Sequence[str]) -> Parser:
         raise IpreError(f"{path} is not CoNLL-U: {error}. Each word needs its ten tab-separated columns.") from error
     by_text: dict[str, list[Any]] = {}
     for number, words in enumerate(sentences, 1):
-        if any(word.get("head") not in range(len(words) + 1) or not word.get("deprel") for word in words):
+        if any(word.get("head") not in range(len(words) + 1) or word.get("deprel") in (None, "_") for word in words):
             raise IpreError(f"{path}, sentence {number}: a word lacks a valid HEAD or DEPREL. Parse it again.")
         by_text[_squeezed("".join(word["form"] for word in words))] = words
     if absent := [text for text in texts if _squeezed(text) and _squeezed(text) not in by_text]:
