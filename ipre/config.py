@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from ipre.errors import IpreError
 from ipre.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
 
 ENCODER_ALIASES = {
@@ -32,12 +33,12 @@ class MemberConfig(Settings):
     """What every kind of member shares: the encoder, the training loop, and the sampling of bags."""
 
     encoder: str = Field("bert", min_length=1)
-    layers: Count | None = None
+    layers: Annotated[Count | None, BeforeValidator(lambda value: None if value == "all" else value)] = None
     freeze_embeddings: bool = False
     dropout: float = Field(0.1, ge=0, lt=1)
     max_tokens: int = Field(510, ge=16)
 
-    seed: int = Field(1, ge=0, strict=True)
+    seed: int = Field(1, ge=0, lt=2**63, strict=True)
     epochs: Count | None = None
     train_on_dev: bool = False
     batch_size: Count = 16
@@ -51,7 +52,7 @@ class MemberConfig(Settings):
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     checkpoint_seconds: float = Field(120, ge=0)
 
-    oversample_to: int = Field(200, ge=0)
+    oversample_to: int = Field(200, ge=0, strict=True)
     na_drop: Fraction | Literal["auto"] = 0.9
     max_sentences: Count = 14
 
@@ -133,8 +134,8 @@ def load_config(
     values = {} if name is None else read_yaml(find_yaml(name, shipped_folder("configs"), beside))
     values = {**values, **(overrides or {})}
     source = f"Config {name}" if name else "Config"
-    return (
-        validate(KsbertConfig, values, source)
-        if values.get("kind") == "ksbert"
-        else validate(BagConfig, values, source)
-    )
+    if values.get("kind", "bag") not in ("bag", "ksbert"):
+        raise IpreError(f"{source}: kind should be 'bag' or 'ksbert', got {values['kind']!r}.")
+    if values.get("kind") == "ksbert":
+        return validate(KsbertConfig, values, source)
+    return validate(BagConfig, values, source)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from ipre.errors import IpreError
 
@@ -26,10 +26,10 @@ def check_readable(path: Path) -> None:
 def read_text(path: Path, keep_line_ends: bool = False) -> str:
     """Return a UTF-8, GBK or UTF-16 file's text, by default with every line ending as a line feed."""
     check_readable(path)
-    match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=100).best()
-    if match is None:
-        raise IpreError(f"{path} is not UTF-8, GBK or UTF-16 text. Save it as UTF-8.")
-    text = str(match).lstrip("\ufeff")
+    decoded = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "gb18030"])
+    if not (decoded.original_encoding or "").startswith(("utf", "gb")) or decoded.contains_replacement_characters:
+        raise IpreError(f"{path} is not UTF-8, GBK or UTF-16 text, or is damaged. Save it again as UTF-8 text.")
+    text = (decoded.unicode_markup or "").lstrip("\ufeff")
     return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
 
 

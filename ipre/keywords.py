@@ -1,21 +1,28 @@
 """Keyword rules: a relation needs a sentence that holds a keyword of its group."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ipre.corpus.records import Answer, Bag, Schema, Sentence
 from ipre.errors import IpreError, first_few
+from ipre.progress import log
 from ipre.settings import PACKAGE, Settings, read_yaml, validate
 
 SHIPPED_KEYWORDS = PACKAGE / "data" / "keywords.yaml"
 Words = Annotated[list[Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]], Field(min_length=1)]
 
 
+def _apart(words: list[str]) -> list[str]:
+    """YAML does not know the commas that a Chinese keyboard types."""
+    return [part.strip() for word in words for part in re.split("[，、；]", word) if part.strip()]
+
+
 class KeywordGroup(Settings):
-    relations: Words
-    keywords: Words
+    relations: Annotated[Words, AfterValidator(_apart)]
+    keywords: Annotated[Words, AfterValidator(_apart)]
 
 
 class KeywordRules(Settings):
@@ -26,8 +33,10 @@ class KeywordRules(Settings):
         if not answer or not self.groups:
             return answer
         # The 孙 of 孙权 is no grandchild.
-        text = sentence.text.casefold()
-        for name in sorted((bag.head, bag.tail), key=len, reverse=True):
+        text = sentence.text
+        mentions = {bag.head, bag.tail, *(text[slice(*span)] for span in sentence.head_spans + sentence.tail_spans)}
+        text = text.casefold()
+        for name in sorted(mentions, key=lambda name: (-len(name), name)):
             text = text.replace(name.casefold(), "\0")
 
         def passes(relation: str) -> bool:
@@ -55,4 +64,6 @@ def load_rules(source: str | Path | None, schema: Schema) -> KeywordRules:
             f"{path} was written for other relations: {first_few(foreign)}. "
             f"Use only the model's: {first_few(schema.relations, 20)}."
         )
+    if foreign and any(name in schema.relations for group in rules.groups.values() for name in group.relations):
+        log.warning("IPRE's keyword rules are not applied, because the relations lack %s.", first_few(foreign, 2))
     return KeywordRules() if foreign else rules

@@ -6,6 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ipre.corpus.columns import Columns
 from ipre.corpus.records import Bag, Document, Schema, Split
 from ipre.corpus.tabular import Records, is_data_frame, read_table
 from ipre.ensembling.build import members_in
@@ -59,10 +63,10 @@ class Model:
     @overload
     def predict(self, data: str, head: str, tail: str) -> Prediction: ...
     @overload
-    def predict(self, data: "pandas.DataFrame", *, columns: str | None = None) -> "pandas.DataFrame": ...
+    def predict(self, data: "pandas.DataFrame", *, columns: Columns | None = None) -> "pandas.DataFrame": ...
     @overload
     def predict(
-        self, data: Records | os.PathLike[str], *, columns: str | None = None, sheet: str | None = None
+        self, data: Records | os.PathLike[str], *, columns: Columns | None = None, sheet: str | None = None
     ) -> list[Prediction]: ...
     def predict(
         self,
@@ -70,7 +74,7 @@ class Model:
         head: str | None = None,
         tail: str | None = None,
         *,
-        columns: str | None = None,
+        columns: Columns | None = None,
         sheet: str | None = None,
     ) -> Any:
         """The relations of given pairs.
@@ -117,9 +121,9 @@ class Model:
         header, rows = entity_rows(found) if self.schema.entities else pair_rows(found)
         return pandas.DataFrame(rows, columns=header)
 
-    @property
-    def trained_on(self) -> set[str]:
-        return {folder.manifest.trained_on.partition("+")[0] for folder in self.members if folder.finished}
+    def has_seen(self, split: Split) -> NDArray[np.bool_]:
+        """Which of the split's examples any member was trained on."""
+        return np.any([folder.has_seen(split) for folder in self.members], axis=0)
 
     def on_split(self, split: Split) -> Combined:
         """Probabilities and answers before the keyword rules, from cached tables where they are fresh."""
@@ -145,8 +149,6 @@ class Model:
         return Predictor(answer, self.schema, self.rules, self.method.bag_rules, tokens_in, limit)
 
     def evaluate_entities(self, split: Split) -> Evaluation:
-        if not split.documents:
-            raise IpreError(f"{self.path} finds entities and relations. Score it on SpERT or DuIE files.")
         return self._networks[0].evaluate(split)
 
     def _extract_entities(self, sentences: Sequence[TextSentence]) -> list[Extraction]:
@@ -159,7 +161,7 @@ class Model:
         if foreign := [folder.path.name for folder in self.members if folder.foreign]:
             raise IpreError(
                 f"{self.path} cannot read new text, because {first_few(foreign)} has tables but no network. "
-                "Ensemble the other members alone."
+                "Ensemble the others alone, naming each with --member."
             )
         from ipre.members.storage import load_member
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from ipre.config import AnyConfig, Fraction, load_config
 from ipre.errors import IpreError
 from ipre.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
@@ -14,7 +16,7 @@ class Method(Settings):
     """The defaults are those of the winning CCKS 2019 system."""
 
     min_f1_ratio: Fraction = 0.9
-    max_similarity: float = 0.8
+    max_similarity: float = Field(default=0.8, ge=0)
     threshold: Fraction = 0.5
     vote_threshold: Fraction = 0.5
     keywords: str | None = "auto"

@@ -61,7 +61,9 @@ def validate(kind: type[AnySettings], values: Mapping[str, Any], source: object)
         faults = []
         for fault in error.errors():
             key = ".".join(map(str, fault["loc"]))
-            if fault["type"] == "extra_forbidden":
+            if fault["type"] == "extra_forbidden" and len(fault["loc"]) > 1:
+                faults.append(f"unknown key '{key}'")
+            elif fault["type"] == "extra_forbidden":
                 close = difflib.get_close_matches(key, kind.model_fields, n=1)
                 mend = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(kind.model_fields)}"
                 faults.append(f"unknown key '{key}' ({mend})")
@@ -72,8 +74,19 @@ def validate(kind: type[AnySettings], values: Mapping[str, Any], source: object)
         raise IpreError(f"{source}: {'; '.join(faults)}.") from error
 
 
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Refuses a repeated key, of which YAML would keep only the last."""
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise ValueError(f"line {key.start_mark.line + 1} repeats the key '{key.value}'")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
 def _parse_yaml(text: str, source: str) -> Any:
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
         raise IpreError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error

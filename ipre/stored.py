@@ -24,4 +24,6 @@ def read_manifest(kind: type[AnySettings], path: Path) -> AnySettings:
 
 
 def damaged(path: Path, cause: str) -> IpreError:
-    return IpreError(f"{path} is damaged: {cause}. Restore it from a copy, or make the model again.")
+    return IpreError(
+        f"{path} is damaged: {cause}. Restore it from a copy, or delete the folder and make the model again."
+    )

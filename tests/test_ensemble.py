@@ -193,3 +193,28 @@ def test_unfit_members_are_named_and_left_out(runs, sample, family):
     reasons = {v["name"]: v["reason"] for v in json.loads(Path("runs/ensemble/ensemble.json").read_bytes())["verdicts"]}
     assert (reasons["family"], reasons["stopped"]) == ("trained for other relations", "not finished")
     assert "something other than an ensemble" in refusal("ensemble", "--data", sample, "--name", "joined")
+
+
+def test_one_member_scores_as_its_own_ensemble_at_any_threshold(foreign):
+    manifest = ipre.ensemble(members=["one"], threshold=0.99).ensemble
+    assert [verdict.f1 for verdict in manifest.verdicts] == [manifest.dev["f1"]] == [pytest.approx(2 / 3)]
+
+
+def test_a_submission_never_replaces_the_labels(foreign):
+    cli("ensemble")
+    assert "data's own files" in refusal("make-submission", "--track", "sent", "--out", "data/sent_relation_test.txt")
+
+
+def test_a_repeated_yaml_key_is_refused(foreign):
+    assert "line 2 repeats the key 'threshold'" in refusal(
+        "ensemble", write("r.yaml", "threshold: 0.4\nthreshold: 0.6\n")
+    )
+
+
+def test_a_member_that_was_trained_on_dev_is_left_out(runs, sample):
+    shutil.copytree(sample, "swapped", ignore=shutil.ignore_patterns("train"))
+    for path in Path("swapped/dev").iterdir():
+        shutil.copy(path, Path("swapped") / path.name.replace("dev", "train"))
+    shutil.copytree(runs / "marked", "runs/marked")
+    ipre.train("swapped", name="cheat", **QUICK | {"epochs": 1})
+    assert ipre.ensemble(data=sample).ensemble.verdicts[-1].reason.startswith("trained on 100% of dev")

@@ -8,6 +8,7 @@ from helpers import cli, json_lines, read_csv, refusal, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ipre.keywords import KeywordRules
 from ipre.predicting.extraction import build_bags
 from ipre.predicting.people import find_people
 from ipre.predicting.text import read_sentences
@@ -34,9 +35,10 @@ def test_sentences_end_after_their_closing_quotes():
     ]
 
 
-def test_text_wrapped_at_a_fixed_width_gives_the_same_bags():
+@pytest.mark.parametrize("line_break", ["\r\n", "\n\n", "\n  "])
+def test_text_wrapped_at_a_fixed_width_gives_the_same_bags(line_break):
     text = "那一年的冬天，王立诚跟着他的父亲李怀远去了很远的北方。" * 9
-    wrapped = "\r\n".join(text[start : start + 20] for start in range(0, len(text), 20))
+    wrapped = line_break.join(text[start : start + 20] for start in range(0, len(text), 20))
     plain, joined = (build_bags(read_sentences(source), ["王立诚", "李怀远"])[0] for source in (text, wrapped))
     assert [s[1:] for s in joined.sentences] == [s[1:] for s in plain.sentences] and len(plain.sentences) == 9
 
@@ -121,3 +123,21 @@ def test_the_graph_page_draws_names_and_keeps_markup_as_text(family):
     page = Path("graph.html").read_text(encoding="utf-8")
     assert ">李华</text>" in page and ">&lt;b&gt;</text>" in page and "&lt;script&gt;" in page
     assert "<script" not in page and "<b>" not in page
+
+
+def test_a_list_of_names_as_people_type_it():
+    write("n.txt", "1、贾宝玉，宝玉\n2. 王　明\n3,马克 · 吐温\n- Tom Lee 汤姆\n林黛玉 黛玉\n")
+    found = people("宝玉、王明、马克·吐温、汤姆、黛玉和明", "n.txt")
+    assert [who for _, who in found] == ["贾宝玉", "王明", "马克·吐温", "Tom Lee", "林黛玉"]
+
+
+def test_a_table_gives_its_text_column_only():
+    write("a.csv", "id,作者,text\n1,李四,甲来了。乙走了。\n")
+    write("a.jsonl", '\n{"author": "x", "text": "\\u7532来了。乙走了。"}')
+    assert read_sentences(Path("a.csv")) == read_sentences(Path("a.jsonl")) == [(2, 0, "甲来了。"), (2, 4, "乙走了。")]
+
+
+def test_an_alias_is_no_keyword():
+    (bag, _) = build_bags(read_sentences("孙行者见到了唐僧。"), {"悟空": ["孙行者"], "唐僧": None})
+    rules = KeywordRules(groups={"kin": {"relations": ["孙子"], "keywords": ["孙，祖"]}})
+    assert rules.groups["kin"].keywords == ["孙", "祖"] and not rules.corrected(frozenset(["孙子"]), bag)

@@ -266,3 +266,11 @@ def test_scores_by_boundaries_and_strict_with_a_symmetric_relation():
     assert (scores.entities.macro_f1, scores.boundaries.macro_f1, scores.strict.macro_f1) == pytest.approx(
         (0.4, 0.75, 0.5)
     )
+
+
+def test_an_unlabelled_test_file_is_recognised_and_a_half_labelled_one_refused():
+    write("data/train.json", spert(20, 0))
+    write("data/test.json", '{"text": "王明部队配备坦克。"}')
+    assert list(ipre.inspect().classes) == ["train", "dev"]
+    write("data/train.json", spert(20, 0).replace('"relations"', '"relation"', 1))
+    assert "row 1: entities and relations, or spo_list, is missing" in refusal("inspect")

@@ -49,9 +49,12 @@ def test_a_test_split_needs_no_labels(data):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
+        ("sent_relation_test.txt", "test-s2\t0\n", "", "has no label for test-s2"),
+        ("sent_relation_test.txt", "test-s2\t0\n", "test-s2\t0\nx\t1\n", "labels unknown sentences: x"),
+        ("sent_test.txt", "王明 见 王华", "王明 见 王华\t1", "line 2: a fifth column"),
         ("sent_test.txt", "test-s2\t", "test-s1\t", "line 2: the id test-s1 is repeated"),
         ("sent_test.txt", "\t王明 见 王华", "", "line 2: found 3 of the 4"),
-        ("bag_relation_test.txt", "test-s3", "test-s9", "line 2: sentence test-s9 is not in sent_test.txt"),
+        ("bag_relation_test.txt", "test-s3", "test-s9", "line 2: sentence test-s9 is in no sent_test file"),
         ("bag_relation_test.txt", " test-s2", "", "no bag for the sentences test-s2"),
         ("bag_relation_test.txt", "\t2 3", "\t2 7", "line 3: unknown relation '7'"),
         ("bag_relation_test.txt", "\t2 3", "", "line 3: no relation, though other lines have one"),
@@ -149,3 +152,8 @@ def test_fetch_data_leaves_a_users_file_alone(release):
     write("data/a.txt", "mine")
     assert "is not the official file" in refusal("fetch-data", "--url", release[0])
     assert Path("data/a.txt").read_text() == "mine"
+
+
+def test_fetch_data_does_not_hide_other_data(release):
+    write("data/train.csv", "mine")
+    assert "holds other data" in refusal("fetch-data", "--url", release[0])

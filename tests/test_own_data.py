@@ -202,11 +202,13 @@ def test_a_per_sentence_model_from_training_to_extraction():
     assert ({relation["relation"] for relation in pair["relations"]}, pair["rows"]) == ({"父亲", "老师"}, [1, 2])
 
 
-def test_the_training_file_is_scored_on_its_dev_part_only(family):
+def test_rows_that_were_trained_on_are_not_scored_even_when_sorted(family, caplog):
     rows = family_rows(600)
     on_dev = ipre.evaluate(family, data=pandas.DataFrame(rows, columns=HEADER), split="dev")
-    assert ipre.evaluate(family, data=write_csv("same.csv", rows)) == on_dev
     assert on_dev.gold < 0.15 * sum(row[3] != "无关系" for row in rows)
+    assert ipre.evaluate(family, data=(dict(zip(HEADER, row, strict=True)) for row in sorted(rows))) == on_dev
+    assert ipre.evaluate(family, data=write_csv("all.csv", rows), split="test").gold > on_dev.gold
+    assert "so the score flatters" in caplog.text
 
 
 def test_the_shipped_keywords_are_not_applied_to_another_schema():
@@ -215,6 +217,44 @@ def test_the_shipped_keywords_are_not_applied_to_another_schema():
 
 def test_a_pasted_table_with_offsets_as_a_spreadsheet_writes_them():
     write("a.csv", "```csv\ntext,head,head_offset,tail,tail_offset\n王明见王明和李四,王明\0,3.00E+00,李四,6.0\n```\n")
-    assert read_table(Path("a.csv")).rows[0].sentence[4:] == (((3, 5),), ((6, 8),), "")
+    assert read_table(Path("a.csv")).rows[0].sentence[4:7] == (((3, 5),), ((6, 8),), "")
     write("a.jsonl", '{"text": "甲乙", "h": {"pos": [Infinity, 1]}, "t": {"pos": [1, 2]}}')
     assert "a.jsonl, row 1" in refusal("inspect", "--data", "a.jsonl")
+
+
+def test_stray_quotation_marks_swallow_no_rows_but_a_quoted_line_break_stays():
+    write("a.csv", 'head,tail,text,label\n甲,乙,"甲乙,友\n丙,丁,丙丁,NA\n戊,己,戊己",师\n甲,丁,"甲\n丁",友\n')
+    assert [row[2:] for row in read("a.csv")] == [['"甲乙', "友"], ["丙丁", "NA"], ['戊己"', "师"], ["甲\n丁", "友"]]
+
+
+def test_valid_utf_8_is_never_taken_for_gbk():
+    assert read_text(write("a.txt", "贾宝玉（男）\n林黛玉（女）\n")) == "贾宝玉（男）\n林黛玉（女）\n"
+    Path("b.txt").write_bytes(b"caf\xe9\n\xff\xff")
+    assert "is not UTF-8, GBK or UTF-16" in refusal("inspect", "--data", "b.txt")
+
+
+def test_a_name_merged_over_several_rows_belongs_to_each():
+    book = openpyxl.load_workbook(
+        workbook("a.xlsx", s=[["表"], HEADER, ["甲", "乙", "甲乙", "友"], [None, "丙", "甲丙", "师"]])
+    )
+    book.active.merge_cells("A1:D1")
+    book.active.merge_cells("A3:A4")
+    book.save("a.xlsx")
+    assert [row[:2] for row in read("a.xlsx")] == [["甲", "乙"], ["甲", "丙"]]
+
+
+def test_lists_are_read_as_tokens_and_as_several_labels():
+    first = {"head": "甲", "tail": "乙", "sentence": ["甲", "见", "乙"], "relation": ["友", "师"]}
+    write("a.jsonl", f"{json.dumps([first])}\n{json.dumps([first | {'tail': '见', 'relation': '友；NA'}])}\n")
+    bags = corpus_of("a.jsonl", alone_as="test").split("test").bags
+    assert [(b.id, b.sentences[0].text, b.relations) for b in bags] == [
+        ("1", "甲见乙", {"友", "师"}),
+        ("2", "甲见乙", {"友"}),
+    ]
+    assert "row 1: several labels" in refusal("inspect", "--data", "a.jsonl", "--per-sentence")
+
+
+def test_split_files_are_found_under_joined_names():
+    for name in ("trainData.csv", "devset.csv", "testdata.csv", "device.csv"):
+        write_csv(f"data/{name}", ROWS)
+    assert sorted(file.name for file in corpus_of("data").files) == ["devset.csv", "testdata.csv", "trainData.csv"]

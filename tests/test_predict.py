@@ -141,3 +141,15 @@ def test_an_ensemble_predicts_opennre_records_as_it_answers_a_split(runs, sample
     found = [{r["relation"] for r in pair["relations"]} for pair in json_lines(predict(model, "a.jsonl").stdout)]
     submitted, _ = read_result(ipre.make_submission("bag", model=model, data=sample, split="dev"), model.schema)
     assert found == list(submitted.values()) and any(found)
+
+
+def test_a_name_found_only_inside_another_of_the_table_gets_a_note(family):
+    short, long = family.predict(
+        [{"head": head, "tail": "李华", "text": "王明华的父亲是李华。"} for head in ("王明", "王明华")]
+    )
+    assert "'王明' stands only inside '王明华'" in short["notes"][0]["note"] and not long["notes"]
+
+
+def test_cells_under_repeated_or_blank_headers_are_kept(family):
+    write_csv("a.csv", [[*ROWS[0][1:], "a", "b", "c"]], [*HEADER[1:], "备注", "备注", ""])
+    assert family.predict(Path("a.csv"))[0]["columns"] == [{"备注": "a", "备注#5": "b", "#6": "c"}]

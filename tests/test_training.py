@@ -179,3 +179,15 @@ def test_one_failed_job_does_not_lose_the_others(data):
 def test_every_file_of_a_member_is_as_readable_as_any_new_file(data):
     files = [path for path in ipre.train(data, **SHORT).path.rglob("*") if path.is_file()]
     assert {path.stat().st_mode for path in files} == {write("new.txt", "").stat().st_mode}
+
+
+def test_a_changed_encoder_folder_or_per_sentence_is_not_taken_for_the_same_run(data, encoders, monkeypatch):
+    command = ["train-member", "--data", data, "--encoder", "./mine", *sets(SHORT | {"checkpoint_seconds": 0})]
+    shutil.copytree(encoders["bert"], "mine")
+    with monkeypatch.context() as patch:
+        stop_at_write(patch, 4)
+        cli(*command, ok=False)
+    assert "per_sentence was False, is now True" in refusal(*command, "--per-sentence")
+    shutil.rmtree("mine")
+    shutil.copytree(encoders["bert-wwm"], "mine")
+    assert "the encoder's files have changed" in refusal(*command)

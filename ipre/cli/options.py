@@ -26,7 +26,17 @@ def _parse_settings(_context: click.Context, _option: click.Parameter, assignmen
     from ipre.settings import parse_assignments
 
     values = parse_assignments(assignments)
-    for key in values.keys() & {"data", "runs", "name", "config", "recipe", "jobs", "overwrite", "submissions"}:
+    for key in values.keys() & {
+        "data",
+        "runs",
+        "name",
+        "config",
+        "recipe",
+        "jobs",
+        "overwrite",
+        "submissions",
+        "members",
+    }:
         raise click.BadParameter(f"{key} is an option or argument of the command, not a key. See --help.")
     return values
 

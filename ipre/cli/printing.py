@@ -24,14 +24,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def print_evaluation(evaluation: "Evaluation") -> None:
     from ipre.joint_scoring import JointEvaluation
 
-    if evaluation.per_relation:
-        print_table(
-            ("precision", "recall", "F1", "right", "predicted", "gold", "relation"),
-            (
-                (s.precision, s.recall, s.f1, s.right, s.predicted, s.gold, n)
-                for n, s in evaluation.per_relation.items()
-            ),
-        )
+    entities = evaluation.entities.per_type if isinstance(evaluation, JointEvaluation) else {}
+    for title, scores in (("entity", entities), ("relation", evaluation.per_relation)):
+        if scores:
+            print_table(
+                ("precision", "recall", "F1", "right", "predicted", "gold", title),
+                ((s.precision, s.recall, s.f1, s.right, s.predicted, s.gold, n) for n, s in scores.items()),
+            )
     click.echo(
         f"Precision {evaluation.precision:.5f}, recall {evaluation.recall:.5f}, F1 {evaluation.f1:.5f} "
         f"({evaluation.right} right of {evaluation.predicted} predicted and {evaluation.gold} gold)"

@@ -20,7 +20,12 @@ from ipre.cli.printing import print_evaluation
 @options.data
 def make_submission(**arguments: Any) -> None:
     """Write a result file in the official format."""
-    options.close("", "evaluate", ipre.make_submission(**arguments), repeat=("data", "columns", "sheet"))
+    options.close(
+        "Submit it or, where the split has labels, score it.",
+        "evaluate",
+        ipre.make_submission(**arguments),
+        repeat=("data", "columns", "sheet"),
+    )
 
 
 @click.command()
@@ -40,16 +45,17 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
         click.echo(json.dumps(evaluation.as_dict(), ensure_ascii=False))
     else:
         print_evaluation(evaluation)
-    options.close("", "report")
+    if not arguments["result"]:
+        options.close("", "report", repeat=("model", "data", "columns", "sheet", "runs", "split"))
 
 
 @click.command()
 @click.option("--out", type=options.PATH, default="report.html")
 @click.option("--model", type=options.PATH, help="[default: RUNS/ensemble, or else the best member]")
-@click.option("--split", type=options.SPLIT, default="dev")
+@click.option("--split", type=options.SPLIT, help="[default: dev, or else test]")
 @options.runs
 @options.data
 def report(out: Path, **arguments: Any) -> None:
     """Write one HTML page on the members, the ensemble and its errors."""
     done = f"Wrote {ipre.report(out, **arguments)}; open it in a browser."
-    options.close(done, "predict", "FILE", repeat=("model", "runs"))
+    options.close(done, "extract", "TEXT_FILE", repeat=("model", "runs"))

@@ -23,20 +23,22 @@ _ensemble_name = click.option("--name", default="ensemble", help="The ensemble's
 @options.data
 def train_member(encoder: str | None, settings: dict[str, Any], **others: Any) -> None:
     """Train one member. The same command resumes it after a stop."""
-    if encoder is not None:
-        settings["encoder"] = encoder
+    if encoder is not None and settings.setdefault("encoder", encoder) != encoder:
+        raise click.UsageError("--encoder and --set encoder differ. Give one of them.")
     model = ipre.train(**others, **settings)
     if os.environ.get("RANK", "0") == "0":
         manifest = model.members[0].manifest
-        click.echo(f"{model.path.name}: dev F1 {manifest.dev['f1']:.4f} at epoch {manifest.best_epoch}")
+        caveat = " (dev was trained on)" if manifest.config.train_on_dev else ""
+        click.echo(f"{model.path.name}: dev F1 {manifest.dev['f1']:.4f} at epoch {manifest.best_epoch}{caveat}")
         options.close(
             f"The member is in {model.path}.",
-            *(["evaluate", "--model", model.path] if model.schema.entities else ["ensemble"]),
+            *(["evaluate", "--model", model.path] if model.schema.entities or caveat else ["ensemble"]),
         )
 
 
 @click.command()
 @click.argument("recipe", required=False)
+@click.option("--member", "members", multiple=True, metavar="NAME", help="Consider only these members. Repeatable.")
 @_ensemble_name
 @options.settings
 @options.runs

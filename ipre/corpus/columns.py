@@ -1,13 +1,16 @@
 """Which of a table's columns holds the head, the tail, the sentence and the relation."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeAlias
 
 from ipre.errors import IpreError
 
+Columns: TypeAlias = str | Sequence[str] | Mapping[str, str]
 REQUIRED = ("head", "tail", "sentence")
 _USUAL_HEADERS = {
     "head": "head h headentity headname entity1 ent1 e1 en1 subject subj person1 name1 entitya persona "
@@ -41,9 +44,13 @@ def usual_role(header: object) -> str | None:
 class StatedColumns:
     order: Sequence[str]  # a role or "-" for each column; empty unless stated by order
     headers: Mapping[str, str]  # the header of each role that is stated by name
+    required: Sequence[str] = REQUIRED
 
     @classmethod
-    def parse(cls, stated: str | None) -> "StatedColumns":
+    def parse(cls, stated: Columns | None) -> "StatedColumns":
+        if isinstance(stated, Mapping):
+            stated = [f"{role}={header}" for role, header in stated.items()]
+        stated = stated if isinstance(stated, str) else ",".join(stated or ())
         parts = [part.strip() for part in re.split("[,，]", stated)] if stated else []
         if any("=" in part for part in parts):
             pairs = [(usual_role(part.partition("=")[0].strip()), part.partition("=")[2].strip()) for part in parts]
@@ -51,6 +58,9 @@ class StatedColumns:
             if len(headers) < len(parts):
                 raise IpreError(f"--columns {stated}: write ROLE=HEADER once each, with roles from {', '.join(ROLES)}.")
             return cls((), headers)
+        for part in parts:
+            if not usual_role(part) and (close := difflib.get_close_matches(part, ROLES, n=1, cutoff=0.75)):
+                raise IpreError(f"--columns {stated}: did you mean {close[0]} for '{part}'? Write - to skip a column.")
         order = [usual_role(part) or "-" for part in parts]
         named = [role for role in order if role != "-"]
         if parts and (not set(REQUIRED) <= set(named) or len(set(named)) < len(named)):
@@ -73,12 +83,12 @@ class StatedColumns:
     def fits(self, header: Sequence[object]) -> bool:
         if self.order:
             return len(header) >= len(self.order)
-        return {*REQUIRED, *self.headers} <= set(self.candidates(header))
+        return {*self.required, *self.headers} <= set(self.candidates(header))
 
     def resolve(self, header: Sequence[object], source: str, labelled: bool) -> dict[str, int]:
         places = self.candidates(header)
         if not self.fits(header):
-            lacking = [role for role in (*REQUIRED, *self.headers) if role not in places] or ["stated"]
+            lacking = [role for role in (*self.required, *self.headers) if role not in places] or ["stated"]
             found = ", ".join(str(name)[:30] for name in header[:12])
             raise IpreError(f"{source}: found no {' or '.join(lacking)} column among: {found}. {HOW_TO_STATE}")
         if not labelled:

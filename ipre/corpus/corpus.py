@@ -1,7 +1,7 @@
 """What all data sources have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container
+from collections.abc import Iterable
 from pathlib import Path
 
 from ipre.corpus.records import Answer, Schema, Split
@@ -16,8 +16,11 @@ class Corpus(ABC):
 
     default_config: str | None = None  # the shipped config that suits this kind of data
 
-    def __init__(self, path: Path) -> None:
+    per_sentence = False
+
+    def __init__(self, path: Path, files: Iterable[object]) -> None:
         self.path = path
+        self.files = [file for file in files if isinstance(file, Path)]
         self._splits: dict[str, Split] = {}
 
     @property
@@ -31,7 +34,11 @@ class Corpus(ABC):
     def describe(self) -> str:
         """How the data was understood, for the user to check."""
         schema = self.schema
-        na = f"'{schema.na}' means no relation" if schema.na else "no label means no relation (see --na-label)"
+        na = (
+            f"'{schema.na}' means no relation"
+            if schema.na
+            else "none of the labels stands for no relation (see --na-label)"
+        )
         if schema.entities:
             na = f"{len(schema.entities)} entity types"
         dev = " There is no dev file, so a tenth of the training data serves as dev." if self.dev_is_split_off else ""
@@ -57,19 +64,11 @@ class Corpus(ABC):
     def gold(self, name: str, track: str) -> dict[str, Answer]:
         """The right answer for each bag or sentence of a split."""
         split = self.labelled_split(name)
-        if track == "bag":
-            return split.gold()
-        return {s.id: s.relations or frozenset() for bag in split.bags for s in bag.sentences}
+        return split.gold() if track == "bag" else split.sentence_gold()
 
     @property
     def training_fingerprint(self) -> str:
         return "-".join(self.labelled_split(name).labelled_fingerprint for name in ("train", "dev"))
-
-    def is_training_data_of(self, fingerprints: Container[str]) -> bool:
-        try:
-            return self.training_fingerprint in fingerprints
-        except IpreError:  # nothing could have been trained on it
-            return False
 
     def _no_labels(self, name: str) -> IpreError:
         return IpreError(f"The {name} split of {self.path} has no labels. Use a split that has them.")

@@ -9,11 +9,11 @@ from typing import Any
 
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.json_rows import join_tokens, json_records
-from ipre.corpus.mentions import closest_pair, find_name
+from ipre.corpus.mentions import closest_pair, find_name, lies_within
 from ipre.corpus.own import held_out
 from ipre.corpus.records import Document, Entity, Link, Schema, Span, Split, is_chinese
-from ipre.corpus.rows import MAX_SENTENCE_CHARACTERS
-from ipre.errors import IpreError
+from ipre.corpus.rows import MAX_SENTENCE_CHARACTERS, check_characters
+from ipre.errors import IpreError, first_few
 from ipre.files import read_text
 
 _DOCUMENT_KEY = re.compile(r'"spo_list"\s*:|"entities"\s*:\s*\[')
@@ -21,14 +21,18 @@ _UNTYPED = "entity"
 
 
 def holds_documents(path: Path) -> bool:
-    return path.suffix.lower() in (".json", ".jsonl", ".ndjson") and bool(_DOCUMENT_KEY.search(read_text(path)))
+    if path.suffix.lower() not in (".json", ".jsonl", ".ndjson") or not _DOCUMENT_KEY.search(text := read_text(path)):
+        return False
+    return any(
+        "spo_list" in record or {"tokens", "entities"} <= record.keys() for _, record in json_records(text, str(path))
+    )
 
 
 class DocumentCorpus(Corpus):
     default_config = "ksbert"
 
     def __init__(self, files: Mapping[str, Path], path: Path, like: Schema | None) -> None:
-        super().__init__(path)
+        super().__init__(path, files.values())
         self._files = files
         self._like = like
 
@@ -79,7 +83,15 @@ def read_documents(path: Path) -> list[Document]:
                 f"{path}, row {number}: {cause}. A SpERT record has tokens, entities and relations; "
                 "a DuIE record has text and spo_list."
             ) from error
-        documents.append(document)
+        check_characters(document.text, f"{path}, row {number}")
+        keys = {"entities", "relations"} if "tokens" in record else {"spo_list"}
+        documents.append(document._replace(labelled=keys <= record.keys()))
+    bare = [document.id for document in documents if not document.labelled]
+    if bare and any(document.entities for document in documents):
+        raise IpreError(
+            f"{path}, row {first_few(bare)}: entities and relations, or spo_list, is missing. "
+            "Write an empty list where there are none."
+        )
     if not documents:
         raise IpreError(f"{path} is empty. It needs one record for each sentence.")
     return documents
@@ -124,6 +136,8 @@ def _from_duie(number: str, record: Mapping[str, Any]) -> Document:
         )
         # DuIE 2.0 gives some relations further slots, such as the work in which a role was played.
         for slot, name in objects.items():
+            if name is None or triple["subject"] is None:
+                raise ValueError("a subject or an object is null")
             relation = str(triple["predicate"]) if slot == "@value" else f"{triple['predicate']}_{slot}"
             triples.append((relation, subject, (str(name).strip(), types.get(slot, _UNTYPED))))
 
@@ -133,7 +147,7 @@ def _from_duie(number: str, record: Mapping[str, Any]) -> Document:
 
     def places(name: str) -> list[Span]:
         """Outside longer names where it can be."""
-        free = [s for s in found[name] if not any(o[0] <= s[0] and s[1] <= o[1] and o != s for o in every)]
+        free = [s for s in found[name] if not any(lies_within(s, longer) for longer in every)]
         return free or list(found[name]) or [(-1, -1)]
 
     mentions = [(name, kind, span) for name, kind in names for span in places(name)]

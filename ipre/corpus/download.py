@@ -6,6 +6,8 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
+from ipre.corpus.official import official_files
+from ipre.corpus.own import split_files
 from ipre.errors import IpreError
 from ipre.files import replacing
 from ipre.progress import progress_bar
@@ -37,6 +39,9 @@ def fetch_release(folder: Path, url: str | None, files: Mapping[str, str]) -> li
     for name, expected in files.items():
         if (folder / name).exists() and blob_hash((folder / name).read_bytes()) != expected:
             raise IpreError(f"{folder / name} exists and is not the official file. Move it, or choose another --data.")
+    present = [*official_files(folder).values(), *split_files(folder).values()] if folder.is_dir() else []
+    if others := [path for path in present if path.relative_to(folder).as_posix() not in files]:
+        raise IpreError(f"{folder} holds other data, such as {others[0].name}. Choose an empty folder with --data.")
     missing = [name for name in files if not (folder / name).exists()]
     for name in missing:
         address = f"{(url or RELEASE_URL).rstrip('/')}/data/{name}"

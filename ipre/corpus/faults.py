@@ -20,6 +20,8 @@ def unreadable(split: Split) -> list[str]:
 def warn_of_unreadable(split: Split, max_tokens: int) -> None:
     if faults := unreadable(split):
         log.warning("Passed over in %s (%d): %s.", split.name, len(faults), first_few(faults, 3, "; "))
+    if doubts := [f"{split.origin} {s.id}: {s.doubt}" for bag in split.bags for s in bag.sentences if s.doubt]:
+        log.warning("%s.", first_few(doubts, 3, "; "))
     sentences = (s for bag in split.bags for s in bag.sentences)
     if long := [s.id for s in sentences if len(s.raw) > max_tokens and len(s.text) > max_tokens]:
         log.warning(

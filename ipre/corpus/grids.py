@@ -34,24 +34,26 @@ def delimited_grid(text: str, separator: str, limit: int | None = None) -> Grid:
 def _delimited_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     lines = io.StringIO(text, newline="\n")
     reader = csv.reader(lines, delimiter=separator, strict=True)
-    number = 0
+    number = width = 0
     while (start := lines.tell()) < len(text):
         number += 1
         try:
-            cells = next(reader)
-            if not any("\n" in cell and _swallows_rows(cell, separator, len(cells)) for cell in cells):
-                yield number, [_unpadded(cell) for cell in cells]
-                continue
+            cells = [_unpadded(cell) for cell in next(reader)]
+            stray = _joins_whole_rows(text[start : lines.tell()], separator, width or len(cells))
         except csv.Error:
-            pass
-        # The quotation mark belongs to the sentence, as in: "走吧"，他说。
-        lines.seek(start)
-        yield number, lines.readline().rstrip("\n").split(separator)
+            stray = True
+        if stray:
+            # The quotation mark belongs to the sentence, as in: "走吧"，他说。
+            lines.seek(start)
+            cells = lines.readline().rstrip("\n").split(separator)
+        width = len(cells) or width
+        yield number, cells
 
 
-def _swallows_rows(cell: str, separator: str, width: int) -> bool:
-    """Whether a stray quotation mark has joined whole tab-separated rows into one cell."""
-    return separator == "\t" and cell.count("\t") >= width - 1 > 0
+def _joins_whole_rows(record: str, separator: str, width: int) -> bool:
+    """Whether a quoted cell runs from one complete row into another."""
+    first, *others = record.rstrip("\n").split("\n")
+    return bool(others) and first.count(separator) == others[-1].count(separator) == width - 1 > 0
 
 
 def _unpadded(cell: str) -> str:
@@ -66,10 +68,11 @@ def workbook_grids(path: Path) -> dict[str, Grid]:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
                 raise IpreError(f"{path} unpacks to more than {MAX_FILE_BYTES >> 30} GB. Split it.")
-        sheets = _sheets(path, values=False)
-        cells = (cell for rows in sheets.values() for row in rows for cell in row)
-        if any(not isinstance(cell, str | int | float | None) or str(cell).startswith("=") for cell in cells):
-            for name, rows in _sheets(path, values=True).items():
+            parts = [archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/")]
+        merged, formulas = (any(re.search(tag, part) for part in parts) for tag in (rb"mergeCell ", rb"[<:]f[ >]"))
+        sheets = _sheets(path, values=False, merged=merged)
+        if formulas:
+            for name, rows in _sheets(path, values=True, merged=merged).items():
                 sheets[name] = [
                     [typed if value is None else value for typed, value in zip(*pair, strict=True)]
                     for pair in zip(sheets[name], rows, strict=True)
@@ -79,16 +82,21 @@ def workbook_grids(path: Path) -> dict[str, Grid]:
     return {name: [(n, row) for n, row in enumerate(rows, 1) if _has_content(row)] for name, rows in sheets.items()}
 
 
-def _sheets(path: Path, values: bool) -> dict[str, list[list[Any]]]:
+def _sheets(path: Path, values: bool, merged: bool) -> dict[str, list[list[Any]]]:
     from openpyxl import load_workbook
 
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
         sheets: dict[str, list[list[Any]]] = {}
-        for sheet in load_workbook(file, read_only=True, data_only=values).worksheets:
-            # Some programs state a wrong size, which would cut the sheet short.
-            sheet.reset_dimensions()
-            sheets[sheet.title] = [list(row) for row in sheet.iter_rows(values_only=True)]
+        # Only the slower, full reading shows merged cells.
+        for sheet in load_workbook(file, read_only=not merged, data_only=values).worksheets:
+            if not merged:
+                sheet.reset_dimensions()  # some programs state a wrong size, which would cut the sheet short
+            rows = sheets[sheet.title] = [list(row) for row in sheet.iter_rows(values_only=True)]
+            for cells in sheet.merged_cells.ranges if merged else ():
+                # A name merged down over several rows belongs to each of them.
+                for row in rows[cells.min_row : cells.max_row] if cells.min_col == cells.max_col else ():
+                    row[cells.min_col - 1] = rows[cells.min_row - 1][cells.min_col - 1]
         return sheets
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from ipre.corpus.mentions import locate
+from ipre.corpus.mentions import find_name, lies_within, locate
 from ipre.corpus.records import Answer, Bag, Sentence
 from ipre.corpus.rows import Row
 
@@ -32,7 +32,7 @@ def group_rows(rows: Sequence[Row], per_sentence: bool, answers: Mapping[str, An
 def _longer_names(names: set[str]) -> dict[str, list[str]]:
     """For each name, the table's other names that contain it."""
     longer = defaultdict(list)
-    for name in names:
+    for name in sorted(names):
         if len(name) <= _LONGEST_ENCLOSING_NAME:
             parts = {name[start:end] for start in range(len(name)) for end in range(start + 1, len(name) + 1)}
             for part in (parts & names) - {name}:
@@ -44,5 +44,16 @@ def _placed(bag: Bag, sentence: Sentence, enclosing: Iterable[str]) -> Sentence:
     present = [name for name in enclosing if name in sentence.raw]
     if not present:
         return sentence
-    head_spans, tail_spans, _ = locate(bag, sentence, present)
-    return sentence._replace(head_spans=head_spans, tail_spans=tail_spans) if head_spans else sentence
+    heads, tails, fault = locate(bag, sentence, present)
+    if fault:
+        return sentence
+    doubts = [
+        f"the {role} '{name}' stands only inside '{longer}', which the table also names"
+        for role, name, given, spans in (
+            ("head", bag.head, sentence.head_spans, heads),
+            ("tail", bag.tail, sentence.tail_spans, tails),
+        )
+        for longer in present
+        if not given and any(lies_within(spans[0], place) for place in find_name(longer, sentence.raw))
+    ]
+    return sentence._replace(head_spans=heads, tail_spans=tails, doubt=next(iter(doubts), ""))

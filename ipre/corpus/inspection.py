@@ -25,6 +25,16 @@ def inspect_corpus(corpus: Corpus) -> Inspection:
     for split in splits:
         faults[f"{split.name}: names that cannot be placed"] = unreadable(split)
         faults[f"{split.name}: duplicate sentences"], faults[f"{split.name}: conflicting labels"] = _repeats(split)
+        faults[f"{split.name}: names that may be misplaced"] = [
+            f"{split.origin} {s.id}: {s.doubt}" for bag in split.bags for s in bag.sentences if s.doubt
+        ]
+        faults[f"{split.name}: bags whose labels are not those of their sentences"] = [
+            bag.id
+            for bag in split.bags
+            if bag.relations is not None
+            and (labels := [s.relations for s in bag.sentences if s.relations is not None])
+            and bag.relations != frozenset().union(*labels)
+        ]
         if "train" in classes and split.name in classes:
             faults[f"{split.name}: labels unseen in training"] = [
                 f"{label} ({count})"

@@ -18,7 +18,7 @@ def json_records(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]
     """Each object with its line number or, in an array, its position from 1."""
     text = without_fence(text)
     decoder = json.JSONDecoder(strict=False)
-    position = counted = 0
+    position = counted = number = 0
     line = 1
     while (position := _skip_gap(text, position)) < len(text):
         line += text.count("\n", counted, position)
@@ -27,7 +27,9 @@ def json_records(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]
             value, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
             raise IpreError(f"{source}, line {line}: not valid JSON ({error}). Mend or delete the line.") from error
-        for number, record in enumerate(value, 1) if isinstance(value, list) else [(line, value)]:
+        for record in value if isinstance(value, list) else [value]:
+            # Never the same number twice, even where a line holds several records.
+            number = number + 1 if isinstance(value, list) else max(line, number + 1)
             if not isinstance(record, dict):
                 raise IpreError(f"{source}, row {number}: expected a JSON object, got {str(record)[:40]}.")
             yield number, record
@@ -59,7 +61,7 @@ def flatten_opennre(record: Mapping[str, Any], where: str) -> Mapping[str, Any]:
             flat[text_key], token_spans = join_tokens(flat.pop(token_key))
         for role in ("head", "tail"):
             entity = {key.lower(): value for key, value in flat.pop(entities[role]).items()}
-            name, position = entity.pop("name", None), entity.pop("pos", None) or None
+            name, position = entity.pop("name", None) or entity.pop("word", None), entity.pop("pos", None) or None
             if position is not None:
                 start, end = map(int, position)
                 if token_spans is not None:

@@ -44,15 +44,23 @@ def infer_schema(labels: Iterable[str], na_label: str | None, single_label: bool
     return Schema(tuple(name for name in names if name != na), na, single_label)
 
 
-def answers_by_label(labels: Iterable[str], schema: Schema) -> dict[str, Answer]:
-    """What each label means under a schema. An unseen one stays a relation, which no model will get right."""
+def labels_in(cell: str) -> list[str]:
+    """A cell may hold several labels, separated as `ipre predict` writes them."""
+    return [label.strip() for label in re.split("[;；]", cell) if label.strip()]
+
+
+def answers_by_label(cells: Iterable[str], schema: Schema) -> dict[str, Answer]:
+    """What each cell means under a schema. An unseen label stays a relation, which no model will get right."""
     known = {_key(name): frozenset([name]) for name in schema.relations}
     if schema.na is not None:
         known[_key(schema.na)] = NO_RELATION
-    return {
-        label: known.get(_key(label), NO_RELATION if _is_usual_na(label) else frozenset([label]))
-        for label in set(labels)
-    }
+    labels = {cell: labels_in(cell) for cell in sorted(set(cells))}
+    for label in (label for own in labels.values() for label in own):
+        if _key(label) not in known:
+            known[_key(label)] = NO_RELATION if _is_usual_na(label) else frozenset([label])
+            if _is_usual_na(label):
+                log.warning("The label '%s' is unseen in training, and is read as no relation.", label)
+    return {cell: NO_RELATION.union(*(known[_key(label)] for label in own)) for cell, own in labels.items()}
 
 
 def _key(label: str) -> str:

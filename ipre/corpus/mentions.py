@@ -72,6 +72,10 @@ def closest_pair(heads: Sequence[Span], tails: Sequence[Span]) -> tuple[Span, Sp
     return (left, right) if left_is_head else (right, left)
 
 
+def lies_within(span: Span, longer: Span) -> bool:
+    return longer[0] <= span[0] and span[1] <= longer[1] and span != longer
+
+
 def _unreadable(fault: str) -> Mentions:
     return Mentions((), (), fault)
 
@@ -86,7 +90,7 @@ def _most_likely(spans: Sequence[Span], taken: Sequence[Span], edges: set[int] |
         return tuple(spans)
 
     def rank(span: Span) -> tuple[bool, int]:
-        inside = any(start <= span[0] and span[1] <= end and (start, end) != span for start, end in taken)
+        inside = any(lies_within(span, longer) for longer in taken)
         return not inside, 0 if edges is None else (span[0] in edges) + (span[1] in edges)
 
     best = max(map(rank, spans))

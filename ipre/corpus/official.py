@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -68,8 +68,8 @@ class AnswerParser:
 
 class OfficialCorpus(Corpus):
     def __init__(self, path: Path) -> None:
-        super().__init__(path)
         self._files = official_files(path)
+        super().__init__(path, self._files.values())
 
     @cached_property
     def schema(self) -> Schema:
@@ -85,12 +85,14 @@ class OfficialCorpus(Corpus):
         return Schema(tuple(name for name in numbers if name != na), na, numbers=numbers)
 
     def has(self, name: str) -> bool:
-        return f"bag_relation_{name}.txt" in self._files
+        return any(f"_{name}" in file for file in self._files)
 
     def gold(self, name: str, track: str) -> dict[str, Answer]:
         """Needs only the label files, not the text."""
         if track == "sent":
             labels = self._sentence_labels(name)
+            if f"bag_relation_{name}.txt" in self._files:
+                self._check_labelled(name, labels, {one for line in self._bag_lines(name) for one in line[4].split()})
         else:
             labels = {bag_id: answer for _, bag_id, _, _, _, answer in self._bag_lines(name) if answer is not None}
         if not labels:
@@ -100,7 +102,7 @@ class OfficialCorpus(Corpus):
     def _read(self, name: str) -> Split:
         with _garbage_collection_paused():
             bag_lines = self._bag_lines(name)
-            sentences, pairs = self._sentences(name)
+            sentences, pairs, labels = self._sentences(name)
             order = list(sentences)
             path = self._file(f"bag_relation_{name}.txt")
             bags = []
@@ -108,7 +110,7 @@ class OfficialCorpus(Corpus):
                 members = []
                 for sentence_id in sentence_ids.split():
                     if sentence_id not in sentences:
-                        cause = "is in a bag already" if sentence_id in pairs else f"is not in sent_{name}.txt"
+                        cause = "is in a bag already" if sentence_id in pairs else f"is in no sent_{name} file"
                         raise IpreError(
                             f"{path}, line {line}: sentence {sentence_id} {cause}. Mend the id or the file."
                         )
@@ -121,6 +123,7 @@ class OfficialCorpus(Corpus):
                 bags.append(Bag(bag_id, _plain(head), _plain(tail), tuple(members), answer))
         if sentences:
             raise IpreError(f"{path} has no bag for the sentences {first_few(list(sentences))}. Add their bags.")
+        self._check_labelled(name, labels, pairs.keys())
         return Split(name, bags, "sentence", order)
 
     def _file(self, name: str) -> Path:
@@ -159,8 +162,8 @@ class OfficialCorpus(Corpus):
             _check_all_or_none(path, bare, len(labels) + len(bare))
         return labels
 
-    def _sentences(self, name: str) -> tuple[dict[str, Sentence], dict[str, str]]:
-        """Each sentence, and the pair that it names, by id."""
+    def _sentences(self, name: str) -> tuple[dict[str, Sentence], dict[str, str], dict[str, Answer]]:
+        """By id: each sentence, the pair that it names, and its label."""
         whole = f"sent_{name}.txt"
         parts = sorted((key for key in self._files if key.startswith(f"sent_{name}_")), key=lambda k: (len(k), k))
         labels = self._sentence_labels(name)
@@ -171,9 +174,20 @@ class OfficialCorpus(Corpus):
                 sentence_id = sentence_id.strip()
                 if sentence_id in sentences:
                     raise repeated_id(path, line, sentence_id)
+                if "\t" in text and text.rpartition("\t")[2].replace(" ", "").isdecimal():
+                    raise IpreError(f"{path}, line {line}: a fifth column follows the sentence. Remove that column.")
                 sentences[sentence_id] = Sentence(sentence_id, text, labels.get(sentence_id), True)
                 pairs[sentence_id] = f"{head.strip()}\t{tail.strip()}"
-        return sentences, pairs
+        return sentences, pairs, labels
+
+    def _check_labelled(self, name: str, labels: Mapping[str, Answer], ids: Set[str]) -> None:
+        if labels and labels.keys() != ids:
+            path = self._files[f"sent_relation_{name}.txt"]
+            if missing := sorted(ids - labels.keys()):
+                raise IpreError(f"{path} has no label for {first_few(missing, 3)}. Add a line for each sentence.")
+            raise IpreError(
+                f"{path} labels unknown sentences: {first_few(sorted(labels.keys() - ids), 3)}. Delete them."
+            )
 
 
 def _plain(name: str) -> str:

@@ -35,7 +35,7 @@ def open_corpus(data: Source, options: DataOptions, like: Schema | None = None, 
 
 
 def _of_files(files: dict[str, Path], path: Path, options: DataOptions, like: Schema | None) -> Corpus:
-    if not holds_documents(next(iter(files.values()))):
+    if not holds_documents(files.get("train") or next(iter(files.values()))):
         return OwnCorpus(files, path, options, like)
     _refuse_options(options, f"{path} holds entities and relations")
     return DocumentCorpus(files, path, like)

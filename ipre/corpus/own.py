@@ -8,18 +8,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ipre.corpus.columns import Columns
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.grouping import group_rows
-from ipre.corpus.labels import answers_by_label, infer_schema
+from ipre.corpus.labels import answers_by_label, infer_schema, labels_in
 from ipre.corpus.records import Schema, Split
 from ipre.corpus.rows import Row, Table
-from ipre.corpus.tabular import SUFFIXES, Source, read_table
+from ipre.corpus.tabular import OTHER_WORKBOOKS, SUFFIXES, Source, read_table
 from ipre.errors import IpreError, first_few
 
 _SPLIT_NAMES = {
-    "train": re.compile("(?<![a-z])train(ing|set)?(?![a-z])|训练"),
-    "dev": re.compile("(?<![a-z])(dev|val|valid|validation|eval)(set)?(?![a-z])|验证|开发"),
-    "test": re.compile("(?<![a-z])test(ing|set)?(?![a-z])|测试"),
+    "train": re.compile("(?<![a-z])train(ing)?(set|data)?(?![a-z])|训练"),
+    "dev": re.compile("(?<![a-z])(dev|val|valid|validation|eval)(set|data)?(?![a-z])|验证|开发"),
+    "test": re.compile("(?<![a-z])test(ing)?(set|data)?(?![a-z])|测试"),
 }
 _ONE_IN = 10
 
@@ -27,16 +28,20 @@ _ONE_IN = 10
 @dataclass(frozen=True, kw_only=True)
 class DataOptions:
     per_sentence: bool = False
-    columns: str | None = None
-    na_label: str | None = None
+    columns: Columns | None = None
+    na_label: str | int | None = None
     sheet: str | None = None
 
 
 def split_files(folder: Path) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$")):
-            names = [name for name, pattern in _SPLIT_NAMES.items() if pattern.search(path.stem.lower())]
+        if path.suffix.lower() in (*SUFFIXES, *OTHER_WORKBOOKS) and not path.name.startswith((".", "~$")):
+            names = [
+                name
+                for name, pattern in _SPLIT_NAMES.items()
+                if pattern.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", path.stem).lower())
+            ]
             if len(names) == 1 and files.setdefault(names[0], path) != path:
                 raise IpreError(f"{files[names[0]]} and {path} could each be the {names[0]} split. Move one away.")
     return files
@@ -57,21 +62,21 @@ class OwnCorpus(Corpus):
     """`like` is the schema of a trained model, which then decides how labels are read."""
 
     def __init__(self, sources: Mapping[str, Source], path: Path, options: DataOptions, like: Schema | None) -> None:
-        super().__init__(path)
+        super().__init__(path, sources.values())
         self.default_config = "own-data"
         self._sources = sources
         self._options = options
         self._like = like
-        self._per_sentence = options.per_sentence or (like is not None and like.single_label)
+        self.per_sentence = options.per_sentence or (like is not None and like.single_label)
         self._tables: dict[str, Table] = {}
 
     @cached_property
     def schema(self) -> Schema:
-        na_label = self._options.na_label
+        na_label = None if self._options.na_label is None else str(self._options.na_label)
         if "train" not in self._sources and self._like is not None and na_label is None:
-            return Schema(self._like.relations, self._like.na, self._per_sentence)
+            return Schema(self._like.relations, self._like.na, self.per_sentence)
         table = self._table("train" if "train" in self._sources else next(iter(self._sources)))
-        labels = self._labels(table)
+        labels = [label for cell in self._labels(table) for label in labels_in(cell)]
         if not labels:
             raise IpreError(f"{table.source} has no relation column, or it is empty. Add the labels.")
         if na_label is None and self._like is not None:
@@ -79,7 +84,7 @@ class OwnCorpus(Corpus):
                 na_label = self._like.na
             elif self._like.na is None and set(labels) <= set(self._like.relations):
                 na_label = ""
-        return infer_schema(labels, na_label, self._per_sentence, table.source)
+        return infer_schema(labels, na_label, self.per_sentence, table.source)
 
     @property
     def dev_is_split_off(self) -> bool:
@@ -97,7 +102,9 @@ class OwnCorpus(Corpus):
         if name != "test" and self.dev_is_split_off:
             rows = [row for row in rows if (_pair(row) in self._dev_pairs) == (name == "dev")]
         answers = answers_by_label(labels, self.schema) if labels else None
-        bags = group_rows(rows, self._per_sentence, answers)
+        if self.per_sentence and answers and (several := [row.number for row in rows if len(answers[row.label]) > 1]):
+            raise IpreError(f"{table.source}, row {first_few(several)}: several labels. Keep one, or train on bags.")
+        bags = group_rows(rows, self.per_sentence, answers)
         return Split(name, bags, f"{table.source}, row", [row.sentence.id for row in rows])
 
     @cached_property
@@ -111,6 +118,8 @@ class OwnCorpus(Corpus):
             is_workbook = isinstance(source, os.PathLike) and Path(source).suffix.lower().startswith(".xls")
             sheet = self._options.sheet if is_workbook or len(self._sources) == 1 else None
             self._tables[name] = read_table(source, self._options.columns, sheet)
+            if not self._tables[name].rows:
+                raise IpreError("There are no records. Pass one for each pair in each sentence.")
         return self._tables[name]
 
     @staticmethod

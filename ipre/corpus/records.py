@@ -2,17 +2,21 @@
 
 import hashlib
 import re
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, compress
 from typing import NamedTuple
+
+from ipre.errors import IpreError
 
 Span = tuple[int, int]
 # The relations that hold. The empty set is "no relation".
 Answer = frozenset[str]
 NO_RELATION: Answer = frozenset()
 
-LATIN_LETTERS = "A-Za-zÀ-ÖØ-öø-ɏ"
+LATIN_LETTERS = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ"
 LATIN = f"0-9{LATIN_LETTERS}"
 _SPACE_BETWEEN_LATIN = re.compile(f" +(?=[{LATIN}])(?<=[{LATIN}] )|(?<=[{LATIN}])  +(?=[{LATIN}])")
 
@@ -35,6 +39,7 @@ class Sentence(NamedTuple):
     head_spans: tuple[Span, ...] = ()  # offsets into `text`; the name is searched for where there are none
     tail_spans: tuple[Span, ...] = ()
     fault: str = ""  # what the reader found wrong with the row
+    doubt: str = ""  # what may be wrong, though the row can be read
 
     @property
     def text(self) -> str:
@@ -77,6 +82,7 @@ class Document(NamedTuple):
     links: tuple[Link, ...] = ()
     words: tuple[Span, ...] = ()  # where the file came cut into words
     by_name: bool = False  # the file gave no offsets, so any mention of a name is as good as another
+    labelled: bool = True
 
 
 @dataclass(frozen=True)
@@ -109,7 +115,7 @@ class Split:
 
     @cached_property
     def labelled(self) -> bool:
-        return all(bag.relations is not None for bag in self.bags)
+        return all(bag.relations is not None for bag in self.bags) and all(d.labelled for d in self.documents)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -123,10 +129,29 @@ class Split:
     @cached_property
     def labelled_fingerprint(self) -> str:
         labels = ("\t".join(sorted(bag.relations or ())) for bag in self.bags)
-        return _digest([self.fingerprint, *labels, *map(repr, self.documents)])
+        return _digest([self.fingerprint, *labels, *(repr(document[:4]) for document in self.documents)])
 
     def followed_by(self, other: "Split") -> "Split":
         return Split(self.name, [*self.bags, *other.bags], self.origin, (), [*self.documents, *other.documents])
+
+    def part(self, name: str, kept: Sequence[bool]) -> "Split":
+        """Some of the bags or documents, as a split of their own."""
+        bags = list(compress(self.bags, kept))
+        ids = {sentence.id for bag in bags for sentence in bag.sentences}
+        order = [sentence_id for sentence_id in self.sentence_order if sentence_id in ids]
+        return Split(name, bags, self.origin, order, list(compress(self.documents, kept)))
+
+    @cached_property
+    def example_hashes(self) -> list[int]:
+        """One for each bag or document, whatever its id and the order of its sentences."""
+        keys = (f"{b.head}\t{b.tail}\t{min((s.raw for s in b.sentences), default='')}" for b in self.bags)
+        return [zlib.crc32(key.encode()) for key in chain(keys, (document.text for document in self.documents))]
+
+    def sentence_gold(self) -> dict[str, Answer]:
+        labels = {s.id: s.relations for bag in self.bags for s in bag.sentences if s.relations is not None}
+        if not labels:
+            raise IpreError(f"The sentences of {self.name} have no labels. Add sent_relation_{self.name}.txt.")
+        return labels
 
     def gold(self) -> dict[str, Answer]:
         return {bag.id: bag.relations or NO_RELATION for bag in self.bags}

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ipre.corpus.json_rows import join_tokens
 from ipre.corpus.mentions import find_name
 from ipre.corpus.records import Sentence, Span
 from ipre.errors import IpreError
@@ -43,16 +44,26 @@ def trimmed(cell: object) -> str:
     return _SURROUNDING.sub("", cell_text(cell)[: MAX_NAME_CHARACTERS * 2])
 
 
+def check_characters(text: str, where: str) -> None:
+    if _SURROGATE.search(text):
+        raise IpreError(f"{where}: the text holds half of a surrogate pair, such as a cut emoji. Remove it.")
+
+
 def make_row(number: int, cells: Sequence[Any], places: Mapping[str, int], source: str) -> Row:
-    given = {role: cells[place] for role, place in places.items()}
+    given = dict.fromkeys(("head", "tail")) | {role: cells[place] for role, place in places.items()}
+    for role in ("head", "tail", "sentence", "relation"):
+        if isinstance(parts := given.get(role), list | tuple):
+            words = list(map(cell_text, parts))
+            given[role] = "; ".join(words) if role == "relation" else join_tokens(words)[0]
+        elif isinstance(parts, dict):
+            raise IpreError(f"{source}, row {number}: the {role} is an object. Give it as text.")
     head, tail, text = trimmed(given["head"]), trimmed(given["tail"]), cell_text(given["sentence"])
     if len(text) > MAX_SENTENCE_CHARACTERS or max(len(head), len(tail)) > MAX_NAME_CHARACTERS:
         raise IpreError(
             f"{source}, row {number}: a sentence may have {MAX_SENTENCE_CHARACTERS:,} characters and a name "
             f"{MAX_NAME_CHARACTERS}. Check the columns, or give running text to `ipre extract`."
         )
-    if _SURROGATE.search(head + tail + text):
-        raise IpreError(f"{source}, row {number}: the text holds half of a surrogate pair. Export it again.")
+    check_characters(head + tail + text, f"{source}, row {number}")
 
     fault = next((f"the {role} is empty" for role in ("head", "tail", "sentence") if not trimmed(given[role])), "")
     spans: list[tuple[Span, ...]] = []

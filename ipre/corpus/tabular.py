@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
-from ipre.corpus.columns import REQUIRED, StatedColumns, header_key, usual_role
+from ipre.corpus.columns import HOW_TO_STATE, REQUIRED, Columns, StatedColumns, header_key, usual_role
 from ipre.corpus.grids import SEPARATORS, Grid, delimited_grid, workbook_grids
 from ipre.corpus.json_rows import flatten_opennre, json_records
 from ipre.corpus.mentions import find_name
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Records: TypeAlias = Iterable[Mapping[str, Any]]
 Source: TypeAlias = Union[str, os.PathLike[str], Records, "pandas.DataFrame"]
 WORKBOOKS = (".xlsx", ".xlsm")
+OTHER_WORKBOOKS = (".xls", ".ods", ".numbers", ".et")
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", *WORKBOOKS)
 _HEADER_WITHIN = 50
 
@@ -29,7 +30,9 @@ def is_data_frame(value: object) -> bool:
     return hasattr(value, "itertuples")
 
 
-def read_table(source: Source, columns: str | None = None, sheet: str | None = None, labelled: bool = True) -> Table:
+def read_table(
+    source: Source, columns: Columns | None = None, sheet: str | None = None, labelled: bool = True
+) -> Table:
     stated = StatedColumns.parse(columns)
     if isinstance(source, str | os.PathLike):
         table = _from_file(Path(source), stated, sheet, labelled)
@@ -37,19 +40,31 @@ def read_table(source: Source, columns: str | None = None, sheet: str | None = N
             raise IpreError(f"{table.source} has a header but no rows. Add one row for each pair in each sentence.")
         return table
     records: Any = source
-    if is_data_frame(records):
-        records = records.astype(object).where(records.notna(), None).to_dict("records")
-    records = [records] if isinstance(records, Mapping) else records
-    return _from_records(enumerate(records, 1), stated, "the records", labelled)
+    return _from_records(enumerate(as_records(records), 1), stated, "the records", labelled)
+
+
+def read_text_column(path: Path) -> list[tuple[int, str]]:
+    """Each row's number and text, from a table that needs no other column."""
+    try:
+        table = _from_file(path, StatedColumns((), {}, required=("sentence",)), None, labelled=False)
+    except IpreError as error:
+        raise IpreError(str(error).replace(HOW_TO_STATE, "Call it text, or give plain text as a .txt file.")) from error
+    return [(row.number, row.sentence.text) for row in table.rows]
+
+
+def as_records(source: Any) -> Iterable[Any]:
+    if is_data_frame(source):
+        return source.astype(object).where(source.notna(), None).to_dict("records")
+    return [source] if isinstance(source, Mapping) else source
 
 
 def _from_file(path: Path, stated: StatedColumns, sheet: str | None, labelled: bool) -> Table:
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers", ".et"):
+    if suffix in OTHER_WORKBOOKS:
         raise IpreError(f"{path}: this kind of workbook cannot be read. Save it as .xlsx or .csv.")
     if suffix in WORKBOOKS:
         name, grid = _choose_sheet(path, stated, sheet)
-        return _from_grid(grid, stated, f"{path} (sheet {name})", labelled)
+        return _from_grid(grid, stated, f"{path} (sheet {name})", labelled, is_sheet=True)
     if sheet is not None:
         raise IpreError(f"{path} is no workbook, so it has no sheet '{sheet}'. Leave out --sheet.")
     text = read_text(path)
@@ -79,7 +94,7 @@ def _choose_sheet(path: Path, stated: StatedColumns, sheet: str | None) -> tuple
     return names[0], grids[names[0]]
 
 
-def _from_grid(grid: Grid, stated: StatedColumns, source: str, labelled: bool) -> Table:
+def _from_grid(grid: Grid, stated: StatedColumns, source: str, labelled: bool, is_sheet: bool = False) -> Table:
     if not grid:
         raise IpreError(f"{source} is empty. It needs rows with a head, a tail and a sentence.")
     top = [cells for _, cells in grid[:_HEADER_WITHIN]]
@@ -99,7 +114,7 @@ def _from_grid(grid: Grid, stated: StatedColumns, source: str, labelled: bool) -
         start += 1
 
     width = len(header)
-    if source.endswith(")"):  # a sheet's cells cannot have slipped, so those without a header are kept
+    if is_sheet:  # a sheet's cells cannot have slipped, so those without a header are kept
         width = max(width, *(len(cells) for _, cells in grid))
     rows = []
     for number, cells in grid[start:]:

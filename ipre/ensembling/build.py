@@ -1,18 +1,19 @@
 """Building an ensemble from trained members, on the dev split alone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ipre.corpus.corpus import Corpus
-from ipre.corpus.records import Schema
+from ipre.corpus.records import Schema, Split
 from ipre.ensembling.folder import EnsembleManifest, check_free_for_ensemble, save_ensemble
 from ipre.ensembling.selection import Verdict, select, similarity
 from ipre.ensembling.voting import combine
 from ipre.errors import IpreError, first_few
 from ipre.keywords import load_rules
-from ipre.members.folder import UNFINISHED, MemberFolder
-from ipre.probabilities import decide, to_answers
-from ipre.recipe import Recipe
+from ipre.members.folder import LEAK, UNFINISHED, MemberFolder
+from ipre.progress import log
+from ipre.recipe import Method
 from ipre.scoring import micro_score
 from ipre.tables import member_table
 
@@ -23,35 +24,47 @@ def members_in(runs: Path) -> list[MemberFolder]:
     return [folder for folder in folders if folder.finished or folder.foreign or (folder.path / UNFINISHED).exists()]
 
 
-def candidates(recipe: Recipe, runs: Path) -> list[MemberFolder]:
-    folders = [MemberFolder(runs / name) for name in recipe.members] or members_in(runs)
+def candidates(names: Collection[str], runs: Path) -> list[MemberFolder]:
+    """The named members, or else all."""
+    folders = [MemberFolder(runs / name) for name in names] or members_in(runs)
     missing = [folder.path.name for folder in folders if not folder.finished and not folder.foreign]
-    if recipe.members and missing:
-        raise IpreError(f"{runs} lacks the recipe's members {first_few(missing)}. Train them with `ipre run`.")
+    if names and missing:
+        raise IpreError(
+            f"{runs} lacks the members {first_few(missing)}. Check the names, or train them with `ipre run`."
+        )
     if len(missing) == len(folders):
         raise IpreError(f"{runs} holds no trained member. Train one with `ipre train-member`, or try `ipre demo`.")
     return folders
 
 
-def build_ensemble(folders: Sequence[MemberFolder], recipe: Recipe, corpus: Corpus, path: Path) -> EnsembleManifest:
+def usual_schema(folders: Sequence[MemberFolder]) -> Schema | None:
+    """The schema that most of the members were trained for."""
+    schemas = []
+    for folder in folders:
+        with suppress(IpreError):  # its verdict will say so
+            schemas += [folder.manifest.relations] if folder.finished else []
+    return max(schemas, key=schemas.count, default=None)
+
+
+def build_ensemble(folders: Sequence[MemberFolder], method: Method, corpus: Corpus, path: Path) -> EnsembleManifest:
     check_free_for_ensemble(path)
-    schema, dev, method = corpus.schema, corpus.labelled_split("dev"), recipe.method
+    schema, dev = corpus.schema, corpus.labelled_split("dev")
     rules = load_rules(method.keywords, schema)
     unfit = [
         Verdict(name=folder.path.name, f1=None, kept=False, reason=reason)
         for folder in folders
-        if (reason := _why_unfit(folder, schema))
+        if (reason := _why_unfit(folder, schema, dev))
     ]
     fit = {f.path.name: f for f in folders if all(verdict.name != f.path.name for verdict in unfit)}
     if not fit:
         reasons = first_few([f"{verdict.name} is {verdict.reason}" for verdict in unfit], 3, "; ")
-        raise IpreError(f"No member suits {corpus.path}: {reasons}. Give the --data that they were trained on.")
+        raise IpreError(f"No member suits {corpus.path}: {reasons}. Check --data and --runs.")
 
     gold = list(dev.gold().values())
     tables = {name: member_table(folder, dev, schema) for name, folder in fit.items()}
-    decisions = {name: decide(table, schema, method.threshold) for name, table in tables.items()}
-    f1 = {name: micro_score(gold, to_answers(chosen, schema.relations)).f1 for name, chosen in decisions.items()}
-    similarities = {a: {b: similarity(decisions[a], decisions[b]) for b in fit} for a in fit}
+    alone = {name: combine([table], schema, method) for name, table in tables.items()}
+    f1 = {name: micro_score(gold, own.answers).f1 for name, own in alone.items()}
+    similarities = {a: {b: similarity(alone[a].decisions, alone[b].decisions) for b in fit} for a in fit}
     verdicts = select(f1, similarities, method)
     kept = [verdict.name for verdict in verdicts if verdict.kept]
     answers = combine((tables[name] for name in kept), schema, method).answers
@@ -70,12 +83,15 @@ def build_ensemble(folders: Sequence[MemberFolder], recipe: Recipe, corpus: Corp
     return manifest
 
 
-def _why_unfit(folder: MemberFolder, schema: Schema) -> str:
+def _why_unfit(folder: MemberFolder, schema: Schema, dev: Split) -> str:
     if folder.foreign:
         return ""
     if not folder.finished:
         return "not finished"
-    own = folder.manifest.relations
+    try:
+        own = folder.manifest.relations
+    except IpreError as error:
+        return f"unreadable: {error}"
     if own.entities:
         return "trained to find entities, not to classify bags"
     if folder.manifest.config.train_on_dev:
@@ -84,4 +100,8 @@ def _why_unfit(folder: MemberFolder, schema: Schema) -> str:
         return "trained for other relations"
     if own.single_label != schema.single_label:
         return f"trained {'with' if own.single_label else 'without'} --per-sentence"
+    if (seen := folder.has_seen(dev).mean()) > 0.5:
+        return f"trained on {seen:.0%} of dev, so dev cannot judge it"
+    if seen > LEAK:
+        log.warning("%s was trained on %.0f%% of dev, so its score there flatters.", folder.path.name, 100 * seen)
     return ""

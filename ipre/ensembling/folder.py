@@ -43,7 +43,9 @@ def save_ensemble(path: Path, manifest: EnsembleManifest, members: Sequence[Memb
     copies = [_own_copy(path, member.path.name, member.weights_fingerprint) for member in members]
     for member, copy in zip(members, copies, strict=True):
         shutil.rmtree(copy, ignore_errors=True)
-        shutil.copytree(member.path, copy, copy_function=_link, ignore=shutil.ignore_patterns(".*", UNFINISHED))
+        # Another toolkit may rewrite its tables in place, which a link would follow.
+        copy_file = shutil.copy2 if member.foreign else _link
+        shutil.copytree(member.path, copy, copy_function=copy_file, ignore=shutil.ignore_patterns(".*", UNFINISHED))
     write_json(path / ENSEMBLE_MANIFEST, manifest.model_dump(mode="json"))
     for outdated in set((path / _MEMBERS).iterdir()) - set(copies):
         shutil.rmtree(outdated)
@@ -56,6 +58,8 @@ def member_folders(path: Path, manifest: EnsembleManifest) -> list[MemberFolder]
         places = [MemberFolder(path.parent / name), MemberFolder(_own_copy(path, name, fingerprint))]
         found = next((place for place in places if _holds(place, fingerprint)), None)
         if found is None:
+            if places[-1].finished:
+                places[-1].verify()  # names the cause, such as a newer format
             raise damaged(path, f"the member {name} is missing, or its {MANIFEST} cannot be read")
         folders.append(found)
     return folders
@@ -63,12 +67,15 @@ def member_folders(path: Path, manifest: EnsembleManifest) -> list[MemberFolder]
 
 def _holds(folder: MemberFolder, fingerprint: str) -> bool:
     with suppress(IpreError):
-        return (folder.finished or folder.foreign) and folder.weights_fingerprint == fingerprint
+        whole = folder.foreign or (
+            folder.finished and all((folder.path / n).is_file() for n in folder.manifest.checksums)
+        )
+        return whole and folder.weights_fingerprint == fingerprint
     return False
 
 
 def _own_copy(path: Path, name: str, fingerprint: str) -> Path:
-    return path / _MEMBERS / f"{name}-{fingerprint[:8] or 'tables'}"
+    return path / _MEMBERS / f"{name}-{fingerprint[:8]}"
 
 
 def _link(source: str, target: str) -> None:

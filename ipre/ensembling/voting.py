@@ -12,6 +12,7 @@ from ipre.recipe import Method
 
 class Combined(NamedTuple):
     probabilities: Probabilities  # the members' mean, [bags, relations]
+    decisions: Decisions
     answers: list[Answer]
 
 
@@ -28,7 +29,7 @@ def combine(tables: Iterable[Probabilities], schema: Schema, method: Method) -> 
     if not schema.single_label:
         undecided = ~decisions.any(axis=1)
         decisions[undecided] = _mode(votes[undecided], mean[undecided], count)
-    return Combined(mean, to_answers(decisions, schema.relations))
+    return Combined(mean, decisions, to_answers(decisions, schema.relations))
 
 
 def _mode(votes: np.ndarray, mean: Probabilities, voters: int) -> Decisions:

@@ -1,5 +1,6 @@
 """What the training loop and the prediction path need from any kind of member."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -60,6 +61,11 @@ class Member(nn.Module, ABC):
     def text_files(self) -> dict[str, str]:
         """What the network is rebuilt from, beside its weights, by file name."""
         return {TOKENIZER: self.tokenizer.serialized, ARCHITECTURE: self.encoder.model.config.to_json_string()}
+
+    def encoder_fingerprint(self) -> int:
+        """Tells one pretrained encoder from another under the same name."""
+        samples = [weight.detach().flatten()[:64].tolist() for weight in self.encoder.parameters()]
+        return zlib.crc32(f"{self.tokenizer.serialized}{samples}".encode())
 
     @property
     def device(self) -> torch.device:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from ipre.config import AnyConfig
-from ipre.corpus.records import Schema
+from ipre.corpus.records import Schema, Split
 from ipre.settings import Settings
 from ipre.stored import FORMAT_VERSION, damaged, read_manifest
 
@@ -17,8 +19,11 @@ WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
 ARCHITECTURE = "encoder.json"
 LEXICON = "lexicon.json"
+SEEN = "seen.npy"
 TABLES = "tables"
 UNFINISHED = "unfinished"
+# The share of a split that a member may have been trained on before its score there is in doubt.
+LEAK = 0.05
 
 
 class EpochLog(Settings):
@@ -59,7 +64,18 @@ class MemberFolder:
 
     @property
     def weights_fingerprint(self) -> str:
-        return "" if self.foreign else self.manifest.checksums.get(WEIGHTS, "")
+        """Another toolkit's member is known by its dev table."""
+        if self.foreign:
+            return checksum(self.table_path("dev")) if self.table_path("dev").is_file() else ""
+        return self.manifest.checksums.get(WEIGHTS, "")
+
+    def has_seen(self, split: Split) -> NDArray[np.bool_]:
+        """Which of the split's examples the member was trained on, as far as it records that."""
+        try:
+            seen = np.load(self.path / SEEN, allow_pickle=False) if (self.path / SEEN).exists() else []
+        except (ValueError, EOFError) as error:
+            raise damaged(self.path / SEEN, str(error)) from error
+        return np.isin(split.example_hashes, seen)
 
     def table_path(self, split: str) -> Path:
         return self.path / TABLES / f"{split}.npz"

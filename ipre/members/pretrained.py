@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 from ipre.config import ENCODER_ALIASES, MemberConfig
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError, first_few
+from ipre.progress import log
 
 
 def load_pretrained(config: MemberConfig) -> tuple[PreTrainedModel, Tokenizer]:
@@ -21,6 +22,10 @@ def load_pretrained(config: MemberConfig) -> tuple[PreTrainedModel, Tokenizer]:
     # Else a checkpoint without safetensors makes transformers ask the hub's bot to convert it.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     source = str(Path(config.encoder).expanduser()) if config.encoder.startswith("~") else config.encoder_id
+    if (source.startswith((".", "/")) or source.count("/") > 1) and not Path(source).is_dir():
+        raise IpreError(f"Cannot get the encoder '{source}': there is no such folder. Check the path.")
+    if source != config.encoder and Path(config.encoder).is_dir():
+        log.warning("'%s' is the alias of %s. For the folder, write ./%s.", config.encoder, source, config.encoder)
     try:
         architecture = AutoConfig.from_pretrained(source, trust_remote_code=False)
         if config.layers is not None:

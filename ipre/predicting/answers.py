@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NotRequired, TypedDict
 
 from ipre.corpus.grouping import group_rows
-from ipre.corpus.mentions import locate
+from ipre.corpus.mentions import closest_pair, locate
 from ipre.corpus.records import Answer, Bag, Schema
 from ipre.corpus.rows import Table
 from ipre.ensembling.voting import Combined
@@ -21,6 +21,8 @@ MOST_SUPPORTING = 5
 class Support(TypedDict):
     row: int  # of the input; in plain text, the line
     text: str
+    head: list[int]  # start and end of the mention in `text`
+    tail: list[int]
     probability: float  # from this sentence alone
 
 
@@ -59,7 +61,11 @@ class Predictor:
         if notes := [f"row {note['row']}: {note['note']}" for pair in predictions for note in pair["notes"]]:
             log.warning("%s, %s.", table.source, first_few(notes, 3, "; "))
         if own := [place for place in range(len(table.header)) if place not in table.places.values()]:
-            cells = {row.number: {table.header[place]: row.cells[place] for place in own} for row in table.rows}
+            header = table.header
+            names = {
+                n: header[n] if header[n] and header.index(header[n]) == n else f"{header[n]}#{n + 1}" for n in own
+            }
+            cells = {row.number: {name: row.cells[place] for place, name in names.items()} for row in table.rows}
             for prediction in predictions:
                 prediction["columns"] = [cells[number] for number in prediction["rows"]]
         return predictions
@@ -72,7 +78,11 @@ class Predictor:
             notes = [
                 Note(row=int(sentence.id), note=note)
                 for sentence, fault in zip(bag.sentences, faults, strict=True)
-                if (note := f"not read, because {fault}" if fault else self._length_note(sentence.text))
+                if (
+                    note := f"not read, because {fault}"
+                    if fault
+                    else sentence.doubt or self._length_note(sentence.text)
+                )
             ]
             rows = list(dict.fromkeys(int(sentence.id) for sentence in bag.sentences))
             predictions.append(
@@ -85,7 +95,7 @@ class Predictor:
         return predictions
 
     def _relations(self, bags: Sequence[Bag]) -> Iterator[list[Relation]]:
-        probabilities, answers = self.answer(bags)
+        probabilities, _, answers = self.answer(bags)
         if self.bag_rules:
             answers = list(map(self.rules.corrected, answers, bags))
         singles = [
@@ -112,8 +122,11 @@ class Predictor:
                 sentence, probability = bag.sentences[index], round(float(by_sentence[index][column]), 4)
                 if len(distinct) == MOST_SUPPORTING or (distinct and probability <= 0.5):
                     break
-                support = Support(row=int(sentence.id), text=sentence.text.strip(), probability=probability)
-                distinct.setdefault(support["text"], support)
+                head, tail = map(list, closest_pair(*locate(bag, sentence)[:2]))
+                support = Support(
+                    row=int(sentence.id), text=sentence.text, head=head, tail=tail, probability=probability
+                )
+                distinct.setdefault(sentence.text.strip(), support)
             probability = round(float(overall[column]), 4)
             relations.append(Relation(relation=name, probability=probability, sentences=list(distinct.values())))
         return sorted(relations, key=lambda relation: -relation["probability"])

@@ -69,15 +69,18 @@ def by_pair(extractions: Sequence[Extraction]) -> list[Prediction]:
     for found in extractions:
         for relation in found["relations"]:
             pair = supports.setdefault((relation["head"]["text"], relation["tail"]["text"]), {})
-            support = Support(row=found["row"], text=found["text"], probability=relation["score"])
+            head, tail = ([entity["start"], entity["end"]] for entity in (relation["head"], relation["tail"]))
+            support = Support(row=found["row"], text=found["text"], head=head, tail=tail, probability=relation["score"])
             pair.setdefault(relation["relation"], []).append(support)
     predictions = []
-    for (head, tail), by_name in supports.items():
+    for names, by_name in supports.items():
         ranked = {name: sorted(found, key=lambda s: -s["probability"]) for name, found in by_name.items()}
         relations = [
             Relation(relation=name, probability=found[0]["probability"], sentences=found[:MOST_SUPPORTING])
             for name, found in ranked.items()
         ]
         rows = sorted({support["row"] for found in by_name.values() for support in found})
-        predictions.append(Prediction(head=head, tail=tail, relations=relations, rows=rows, notes=[], answered=True))
+        predictions.append(
+            Prediction(head=names[0], tail=names[1], relations=relations, rows=rows, notes=[], answered=True)
+        )
     return predictions

@@ -1,11 +1,11 @@
 """From plain text to bags of every pair of people who share a sentence, and on to their relations."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
-from ipre.corpus.records import LATIN, Bag, Sentence, Span
+from ipre.corpus.json_rows import join_tokens
+from ipre.corpus.records import Bag, Sentence, Span
 from ipre.errors import first_few
 from ipre.predicting.answers import MOST_SUPPORTING, Prediction, Predictor
 from ipre.predicting.people import Mention, Names, find_people
@@ -15,7 +15,6 @@ from ipre.progress import log
 # Up to these sizes a sentence gives every pair. Beyond them the work would grow with the cube of its length.
 MOST_PEOPLE, LONGEST_SENTENCE = 12, 3000
 NEIGHBOURS, CONTEXT = 4, 30
-_LATIN_LINE_BREAK = re.compile(rf"(?<=[{LATIN},.]) ?\r?\n(?=[{LATIN}])")
 PairSentence = tuple[str, str, Sentence]
 
 
@@ -29,7 +28,7 @@ def extract_relations(predictor: Predictor, sentences: Sequence[TextSentence], n
 
 
 def build_bags(sentences: Sequence[TextSentence], names: Names | None) -> list[Bag]:
-    texts = [_LATIN_LINE_BREAK.sub(" ", sentence.text).replace("\r", "").replace("\n", "") for sentence in sentences]
+    texts = [join_tokens([line.strip() for line in s.text.splitlines() if line.strip()])[0] for s in sentences]
     people = find_people(texts, names)
     by_pair: dict[tuple[str, str], list[Sentence]] = defaultdict(list)
     crowded = []

@@ -5,10 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ipre.corpus.gazetteer import Gazetteer, folded, without_overlaps
+from ipre.corpus.grids import workbook_grids
 from ipre.corpus.records import Span
+from ipre.corpus.tabular import WORKBOOKS, is_data_frame
 from ipre.corpus.tagger import tag_names
 from ipre.errors import IpreError, first_few
 from ipre.files import read_text
@@ -16,8 +18,12 @@ from ipre.progress import log
 
 Names: TypeAlias = str | os.PathLike[str] | Mapping[str, Iterable[str]] | Iterable[str | Iterable[str]]
 Mention = tuple[Span, str]  # where, and who
-# A space separates Chinese names, but not the parts of a Latin one.
-_SEPARATOR = re.compile(r"[\t,，、;；|/=:：()（）]|(?<=[\u3400-\u9fff])\s+|\s+(?=[\u3400-\u9fff])")
+# A space separates Chinese names of two characters or more. It pads 王　明, and joins the parts of a Latin name.
+_SEPARATOR = re.compile(
+    r"[\t,，、;；|/=:：()（）]|(?<=[\u3400-\u9fff]{2})\s+(?![\s·•])|(?<![\s·•])\s+(?=[\u3400-\u9fff]{2})"
+)
+_NUMBERING = re.compile(r"^\W*\d+\s*[.．、,，)）\t ]|^\s*[-*•]\s")
+_PADDING = re.compile(r"(?<=[\u3400-\u9fff·•])\s+|\s+(?=[·•])")
 _GLUED_ON = "道说笑问听见便又也都就与和及的在是于其因将曾向竟忙等们"
 
 
@@ -52,18 +58,25 @@ def _tagged(sentences: Sequence[str]) -> list[list[Mention]]:
 def _read_names(names: Names) -> dict[str, str]:
     """The person that each spelling stands for, who goes by the first name on their line."""
     source = "names"
-    people: Iterable[Iterable[str]]
+    people: Iterable[Iterable[object]]
+    given: Any = names
     if isinstance(names, str | os.PathLike):
-        source = os.fspath(names)
-        people = [[] if line.startswith("#") else _SEPARATOR.split(line) for line in read_text(Path(names)).split("\n")]
+        path, source = Path(names), os.fspath(names)
+        if path.suffix.lower() in WORKBOOKS:
+            people = [cells for grid in workbook_grids(path).values() for _, cells in grid]
+        else:
+            lines = (_NUMBERING.sub("", line) for line in read_text(path).split("\n"))
+            people = [[] if line.startswith("#") else _SEPARATOR.split(line) for line in lines]
     elif isinstance(names, Mapping):
-        people = [[name, *([others] if isinstance(others, str) else others)] for name, others in names.items()]
+        people = [[name, *_listed(others)] for name, others in names.items()]
     else:
-        people = [[entry] if isinstance(entry, str) else entry for entry in names]
+        people = map(_listed, given.itertuples(index=False) if is_data_frame(given) else given)
 
     person_of: dict[str, str] = {}
     for number, entry in enumerate(people, 1):
-        spellings = [name for raw in entry if (name := raw.strip().strip('"'))]
+        spellings = [
+            name for raw in entry if isinstance(raw, str) and (name := _PADDING.sub("", raw.strip().strip('"')))
+        ]
         for spelling in spellings:
             other = person_of.setdefault(folded(spelling), spellings[0])
             if folded(other) != folded(spellings[0]):
@@ -74,3 +87,7 @@ def _read_names(names: Names) -> dict[str, str]:
     if len(set(person_of.values())) < 2:
         raise IpreError(f"{source} lists fewer than two people. Write one person a line, with their other names.")
     return person_of
+
+
+def _listed(entry: object) -> Iterable[object]:
+    return entry if isinstance(entry, Iterable) and not isinstance(entry, str) else [entry]

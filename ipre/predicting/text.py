@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ipre.corpus.columns import usual_role
-from ipre.corpus.rows import cell_text
-from ipre.corpus.tabular import is_data_frame
+from ipre.corpus.documents import holds_documents, read_documents
+from ipre.corpus.rows import cell_text, check_characters
+from ipre.corpus.tabular import OTHER_WORKBOOKS, SUFFIXES, as_records, read_text_column
 from ipre.errors import IpreError
 from ipre.files import read_text
 
@@ -32,24 +33,27 @@ class TextSentence(NamedTuple):
 
 
 def read_sentences(source: Any) -> list[TextSentence]:
-    if isinstance(source, os.PathLike):
-        path, source = Path(source), read_text(Path(source), keep_line_ends=True)
-        if not source.strip():
-            raise IpreError(f"{path} is empty. It needs some text.")
     if isinstance(source, str):
+        if re.fullmatch(r"[^\n\0]{1,80}\.\w{2,5}", source) and Path(source).is_file():
+            raise IpreError(f"A string is taken as the text itself. To read the file, pass pathlib.Path({source!r}).")
         return list(split_sentences(source))
-    if is_data_frame(source):
-        source = source.astype(object).where(source.notna(), None).to_dict("records")
-    return [
-        sentence._replace(row=number)
-        for number, item in enumerate([source] if isinstance(source, Mapping) else source, 1)
-        for sentence in split_sentences(_text_of(item, number))
-    ]
+    if not isinstance(source, os.PathLike):
+        texts = [(number, _text_of(item, number)) for number, item in enumerate(as_records(source), 1)]
+    elif holds_documents(path := Path(source)):
+        return [TextSentence(int(document.id), 0, document.text) for document in read_documents(path)]
+    elif path.suffix.lower() in {*SUFFIXES, *OTHER_WORKBOOKS} - {".txt"}:
+        texts = read_text_column(path)
+    elif (text := read_text(path, keep_line_ends=True)).strip():
+        return list(split_sentences(text))
+    else:
+        raise IpreError(f"{path} is empty. It needs some text.")
+    return [sentence._replace(row=number) for number, text in texts for sentence in split_sentences(text)]
 
 
 def split_sentences(text: str) -> Iterator[TextSentence]:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise IpreError(f"The text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. Split it.")
+    check_characters(text, "The text")
     for row, start, end in _paragraphs(text):
         for stop in [*(match.end() for match in _SENTENCE_END.finditer(text, start, end)), end]:
             piece = text[start:stop]
@@ -62,24 +66,24 @@ def split_sentences(text: str) -> Iterator[TextSentence]:
 
 def _paragraphs(text: str) -> Iterator[tuple[int, int, int]]:
     """Line number, start and end. A line break ends a paragraph, unless the text is wrapped at a fixed width."""
-    lines = [(match.start(), match[1]) for match in _LINE.finditer(text)]
-    unfinished = [
-        len(line)
-        for _, line in lines
-        if len(line) >= _SHORTEST_WRAPPED_LINE and line.rstrip(_CLOSING + " \t")[-1:] not in "。！？!?.…：:"
-    ]
+    lines = [(row, match.start(), match[1]) for row, match in enumerate(_LINE.finditer(text), 1) if match[1].strip()]
+    unfinished = [len(line) for _, _, line in lines if len(line) >= _SHORTEST_WRAPPED_LINE and _is_unfinished(line)]
     # Wrapped text has many unfinished lines of nearly one length; a list of headlines does not.
     width = max(Counter(unfinished).items(), key=lambda item: (item[1], item[0]), default=(0, 0))[0]
     full = sum(0.9 * width <= length <= 1.1 * width for length in unfinished)
     wrapped = full >= max(3, 0.7 * len(unfinished)) and 2 * len(_SENTENCE_END.findall(text)) >= full / 2
 
     first = 0
-    for index, (start, line) in enumerate(lines):
-        following = lines[index + 1][1] if index + 1 < len(lines) else ""
-        runs_on = (wrapped and 0.9 * width <= len(line) <= 1.1 * width) or line.endswith(("，", "、"))
-        if not (runs_on and following[:1].strip()):
-            yield first + 1, lines[first][0], start + len(line)
+    for index, (row, start, line) in enumerate(lines):
+        runs_on = line.endswith(("，", "、")) or (wrapped and 0.9 * width <= len(line) <= 1.1 * width)
+        # Some wrapped files have an empty line after every line.
+        if not (runs_on and index + 1 < len(lines) and lines[index + 1][0] - row <= 1 + wrapped):
+            yield lines[first][0], lines[first][1], start + len(line)
             first = index + 1
+
+
+def _is_unfinished(line: str) -> bool:
+    return line.rstrip(_CLOSING + " \t")[-1:] not in "。！？!?.…：:"
 
 
 def _text_of(item: Any, number: int) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 import networkx
 import numpy as np
 
-from ipre.corpus.mentions import find_name
 from ipre.predicting.answers import Prediction
 from ipre.predicting.graph import relation_graph
 from ipre.reporting.html import highlighted, render
@@ -22,7 +21,7 @@ def graph_page(predictions: Sequence[Prediction], title: str) -> str:
     drawn = graph.subgraph(sorted(graph, key=lambda name: -graph.degree[name])[:MOST_DRAWN])
     places = _lay_out(drawn)
     rows = [
-        (pair, relation, [highlighted(s["text"], *_names_in(pair, s["text"])) for s in relation["sentences"]])
+        (pair, relation, [highlighted(s["text"], [s["head"]], [s["tail"]]) for s in relation["sentences"]])
         for pair in predictions
         for relation in pair["relations"]
     ]
@@ -36,10 +35,6 @@ def graph_page(predictions: Sequence[Prediction], title: str) -> str:
         height=max((y for _, y in places.values()), default=0) + _MARGIN,
         rows=rows,
     )
-
-
-def _names_in(pair: Prediction, text: str) -> tuple[Any, Any]:
-    return find_name(pair["head"], text), find_name(pair["tail"], text)
 
 
 def _lay_out(graph: Any) -> dict[str, tuple[float, float]]:

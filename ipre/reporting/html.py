@@ -1,11 +1,9 @@
 """Filling the templates. Everything that goes into one is escaped."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from ipre.corpus.records import Span
 
 _ENVIRONMENT = Environment(
     loader=PackageLoader("ipre.reporting"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
@@ -19,7 +17,7 @@ def render(template: str, **values: Any) -> str:
     return _ENVIRONMENT.get_template(template).render(**values)
 
 
-def highlighted(text: str, heads: Iterable[Span], tails: Iterable[Span]) -> list[tuple[str, str]]:
+def highlighted(text: str, heads: Iterable[Sequence[int]], tails: Iterable[Sequence[int]]) -> list[tuple[str, str]]:
     """The text in pieces, each with its role: "head", "tail" or "". Long stretches without a name are shortened."""
     pieces = []
     position = 0

@@ -60,7 +60,7 @@ def _describe(folder: MemberFolder | None) -> str:
 
 def _on_bags(model: Model, split: Split) -> dict[str, Any]:
     relations = model.schema.relations
-    probabilities, answers = model.on_split(split)
+    probabilities, _, answers = model.on_split(split)
     gold, final = split.gold(), track_answers(split, answers, "bag", model.rules, model.method.bag_rules)
     evaluation = score_answers(gold, final, model.schema)
     *intervals, overall = f1_intervals(list(gold.values()), list(final.values()), list(evaluation.per_relation))

@@ -7,14 +7,16 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from ipre.config import AnyConfig
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.faults import warn_of_unreadable
+from ipre.corpus.records import Schema, Split
 from ipre.errors import IpreError
-from ipre.files import write_json
-from ipre.members.folder import MANIFEST, TABLES, UNFINISHED, Manifest, MemberFolder, checksum
+from ipre.files import replacing, write_json
+from ipre.members.folder import MANIFEST, SEEN, TABLES, UNFINISHED, Manifest, MemberFolder, checksum
 from ipre.progress import log
 from ipre.tables import compute_table
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from ipre.training.checkpoint import Progress
 
 _STARTED = "started.json"
+_HOW_TO_REPLACE = "Choose another --runs folder or delete this one; train-member also takes --name and --overwrite."
+_CHANGED = {"data": "the data has changed", "pretrained": "the encoder's files have changed"}
 
 
 def run_folder(runs: Path, name: str) -> Path:
@@ -32,16 +36,15 @@ def run_folder(runs: Path, name: str) -> Path:
 
 
 def is_trained(config: AnyConfig, corpus: Corpus, path: Path) -> bool:
-    """Whether `path` holds this very member. Raises if it holds another."""
-    folder = MemberFolder(path)
+    """Whether `path` holds this very member. Raises if it holds another, finished or not."""
+    folder, identity = MemberFolder(path), _identity(config, corpus.schema, _inputs(config, corpus))
     if not folder.finished:
+        _can_resume(path, identity, overwrite=False)
         return False
-    saved = _identity(folder.manifest.config, folder.manifest.trained_on)
-    if changes := _changes(saved, _identity(config, _inputs(config, corpus))):
-        raise IpreError(
-            f"{path} holds a finished member with other settings ({changes}). Choose another --name or --runs, "
-            "or replace it with `ipre train-member --overwrite`."
-        )
+    saved = folder.manifest
+    if changes := _changes(_identity(saved.config, saved.relations, saved.trained_on), identity):
+        raise IpreError(f"{path} holds a finished member with other settings ({changes}). {_HOW_TO_REPLACE}")
+    folder.verify()
     return True
 
 
@@ -65,7 +68,7 @@ def train_into(config: AnyConfig, corpus: Corpus, path: Path, overwrite: bool = 
     is_main = accelerator.is_main_process
     learned = train.followed_by(dev) if config.train_on_dev else train
     member = new_member(config, corpus.schema, learned)
-    identity = _identity(config, _inputs(config, corpus))
+    identity = _identity(config, corpus.schema, _inputs(config, corpus)) | {"pretrained": member.encoder_fingerprint()}
     with _claimed(path, identity, overwrite) if is_main else nullcontext():
         accelerator.wait_for_everyone()
         if is_main:
@@ -76,7 +79,9 @@ def train_into(config: AnyConfig, corpus: Corpus, path: Path, overwrite: bool = 
             warn_of_unreadable(dev, config.max_tokens)
         progress = Trainer(member, learned, dev, path / UNFINISHED, accelerator).fit()
         if is_main:
-            _finish(member, config, progress, corpus, path)
+            _finish(member, config, progress, corpus, learned, path)
+    if is_main and dev.bags:
+        compute_table(member, MemberFolder(path), dev)
     accelerator.wait_for_everyone()
     return MemberFolder(path)
 
@@ -85,17 +90,34 @@ def _inputs(config: AnyConfig, corpus: Corpus) -> str:
     return "+".join([corpus.training_fingerprint, *map(checksum, config.input_files)])
 
 
-def _identity(config: AnyConfig, trained_on: str) -> dict[str, Any]:
+def _identity(config: AnyConfig, schema: Schema, trained_on: str) -> dict[str, Any]:
     """Everything that decides the weights."""
-    return {**config.model_dump(exclude={"checkpoint_seconds"}), "data": trained_on}
+    return {
+        **config.model_dump(exclude={"checkpoint_seconds"}),
+        "per_sentence": schema.single_label,
+        "data": trained_on,
+    }
 
 
 def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
     return "; ".join(
-        "the data has changed" if key == "data" else f"{key} was {before.get(key)}, is now {value}"
+        _CHANGED.get(key, f"{key} was {before.get(key)}, is now {value}")
         for key, value in now.items()
         if before.get(key) != value
     )
+
+
+def _can_resume(path: Path, identity: Mapping[str, Any], overwrite: bool) -> bool:
+    scratch = path / UNFINISHED
+    if not any(scratch.glob("checkpoint*")) or not (scratch / _STARTED).exists():
+        return False
+    changes = _changes(json.loads((scratch / _STARTED).read_bytes()), identity)
+    if changes and not overwrite:
+        raise IpreError(
+            f"{path} holds an unfinished run with other settings ({changes}), which only the earlier command resumes. "
+            + _HOW_TO_REPLACE
+        )
+    return not changes
 
 
 @contextmanager
@@ -111,17 +133,7 @@ def _claimed(path: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterat
     except Timeout as error:
         raise IpreError(f"Another process is training {path}. Wait for it, or choose another --name.") from error
     with lock:
-        if any(scratch.glob("checkpoint*")) and (scratch / _STARTED).exists():
-            changes = _changes(json.loads((scratch / _STARTED).read_bytes()), identity)
-            if changes and not overwrite:
-                raise IpreError(
-                    f"{path} holds an unfinished run with other settings ({changes}), which cannot be resumed. "
-                    "Repeat the earlier command, choose another --name, or start afresh with --overwrite."
-                )
-            resumable = not changes
-        else:
-            resumable = False
-        if not resumable:
+        if not _can_resume(path, identity, overwrite):
             shutil.rmtree(scratch, ignore_errors=True)
         for left_by_a_kill in [*scratch.glob(".*"), *path.glob(".partial-*")]:
             left_by_a_kill.unlink()
@@ -132,11 +144,15 @@ def _claimed(path: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterat
         (path / ".lock").unlink()
 
 
-def _finish(member: "Member", config: AnyConfig, progress: "Progress", corpus: Corpus, path: Path) -> None:
+def _finish(
+    member: "Member", config: AnyConfig, progress: "Progress", corpus: Corpus, learned: Split, path: Path
+) -> None:
     from ipre.members.storage import save_network
 
     scratch = path / UNFINISHED
     checksums = save_network(member, scratch)
+    with replacing(scratch / SEEN) as file:
+        np.save(file, np.unique(np.array(learned.example_hashes, dtype=np.uint32)))
     manifest = Manifest(
         config=config,
         relations=corpus.schema,
@@ -150,8 +166,5 @@ def _finish(member: "Member", config: AnyConfig, progress: "Progress", corpus: C
     # The manifest marks a finished member, so it goes first and comes back last.
     (path / MANIFEST).unlink(missing_ok=True)
     shutil.rmtree(path / TABLES, ignore_errors=True)
-    for name in [*checksums, MANIFEST]:
+    for name in [*checksums, SEEN, MANIFEST]:
         (scratch / name).replace(path / name)
-
-    if corpus.split("dev").bags:
-        compute_table(member, MemberFolder(path), corpus.split("dev"))
