@@ -60,12 +60,10 @@ def train(
     """Train one member, or resume it. Further keywords are config keys, such as `encoder` and `epochs`."""
     corpus = corpus_of(_with_options(data, settings))
     chosen = load_config(corpus.default_config if config is None else str(config), settings)
-    if isinstance(corpus, OwnCorpus):
-        # The paper's sampling suits data that is 94% NA, so a user's table gets it only when asked for.
-        own = load_config(corpus.default_config).model_dump(
-            include={"na_drop", "oversample_to"} - chosen.model_fields_set
-        )
-        chosen = chosen.model_copy(update=own if chosen.kind == "ksbert" else {})
+    if chosen.kind == "ksbert" and isinstance(corpus, OwnCorpus):
+        # IPRE's sampling suits data that is 94% NA. On a table, KSBERT samples as a bag member does there.
+        unstated = {"na_drop", "oversample_to"} - chosen.model_fields_set
+        chosen = chosen.model_copy(update=load_config(corpus.default_config).model_dump(include=unstated))
     log.info("%s", corpus.describe())
     return Model(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
 

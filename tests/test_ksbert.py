@@ -233,6 +233,7 @@ def test_a_stray_overlap_in_the_labels_does_not_allow_overlaps(plain, overlappin
     nested = Document("2", TEXT, (Entity("歼-20战机", "武器", 4, 10), Entity("战机", "武器", 8, 10)))
     train = Split("train", (), "row", documents=[nested, *[DOCUMENT] * plain])
     assert Lexicon.gather(train, KsbertConfig()).overlapping == overlapping
+    assert not Lexicon.gather(train, KsbertConfig()).crossing
 
 
 def test_duie_names_are_placed_and_absent_ones_are_reported():

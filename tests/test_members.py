@@ -85,8 +85,10 @@ def test_packed_sequences_match_the_transformers_model(name):
     ]
     expected = torch.cat([model.eval()(torch.tensor(ids)[None].long()).last_hidden_state[0] for ids in sequences])
     wanted = torch.tensor([36, 0, 8, 15, 8])
-    found = Encoder(model, config).eval()(Packed.of(sequences, torch.device("cpu")), wanted)
-    torch.testing.assert_close(found, expected[wanted])
+    for training in (True, False):
+        with torch.set_grad_enabled(training):
+            found = Encoder(model, config).eval()(Packed.of(sequences, torch.device("cpu")), wanted)
+        torch.testing.assert_close(found, expected[wanted])
 
 
 def test_each_alias_loads_its_own_class_and_rate():

@@ -4,5 +4,8 @@ kind: ksbert
 layers: 3
 freeze_embeddings: true
 epochs: 3
-learning_rate: 2.0e-4
+batch_size: 8
+learning_rate: 3.0e-4
 head_learning_rate: 1.0e-3
+# A long Chinese sentence has over a thousand spans. A short run that sees only 100 accepts far too many.
+negative_entities: 400

@@ -24,7 +24,7 @@ def locate(bag: Bag, sentence: Sentence, longer_names: Iterable[str] = ()) -> Me
         return _unreadable(sentence.fault)
     head, tail = sentence.head_spans, sentence.tail_spans
     if head and tail:
-        return Mentions(head, tail) if _apart(head, tail) else _unreadable("head and tail are the same mention")
+        return Mentions(head, tail) if _apart(head, tail) else _unreadable("the offsets of head and tail overlap")
     if bag.head.casefold() == bag.tail.casefold():
         return _unreadable(f"head and tail are the same name, '{bag.head}'")
 

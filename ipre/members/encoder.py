@@ -98,5 +98,12 @@ def _attend(attention: Any, hidden: Tensor, lengths: Sequence[int]) -> Tensor:
     attended = []
     for (length, count), *parts in zip(runs, *projections, strict=True):
         query, key, value = (p.view(count, length, attention.num_attention_heads, -1).transpose(1, 2) for p in parts)
-        attended.append(scaled_dot_product_attention(query, key, value).transpose(1, 2).reshape(length * count, -1))
+        attended.append(_weigh(query, key, value).transpose(1, 2).reshape(length * count, -1))
     return torch.cat(attended)
+
+
+def _weigh(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if query.requires_grad and query.device.type == "cpu":
+        # On the CPU the fused kernel's backward pass takes three times as long as these plain products.
+        return (query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)).softmax(-1) @ value
+    return scaled_dot_product_attention(query, key, value)

@@ -9,6 +9,7 @@ from torch import Tensor
 from ipre.corpus.records import Document, Entity, Link, Span
 from ipre.errors import first_few
 from ipre.members.batching import fill_batches
+from ipre.members.ksbert.lexicon import cross, overlap
 from ipre.members.ksbert.network import Ksbert, Located
 from ipre.members.ksbert.views import Spans, View, as_spans, sliding, whole_views
 from ipre.progress import log, progress_bar
@@ -91,12 +92,15 @@ def _read_window(network: Ksbert, document: Document, view: View, hidden: Tensor
 
 
 def _assemble(network: Ksbert, document: Document, found: _Findings) -> Document:
+    clash = cross if network.lexicon.overlapping else overlap
     kept = []
-    taken = np.zeros(len(document.text), dtype=bool)
+    kept_at: list[list[Span]] = [[] for _ in document.text]
     for span in sorted(found.entities, key=lambda span: (-found.entities[span][0], span)):
-        if network.lexicon.overlapping or not taken[slice(*span)].any():
-            taken[slice(*span)] = True
+        covered = kept_at[slice(*span)]
+        if network.lexicon.crossing or not any(clash(span, other) for here in covered for other in here):
             kept.append(span)
+            for here in covered:
+                here.append(span)
     number = {span: index for index, span in enumerate(sorted(kept))}
     entities = [Entity(document.text[slice(*s)], found.entities[s][1], *s, found.entities[s][0]) for s in number]
 

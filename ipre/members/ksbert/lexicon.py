@@ -1,7 +1,7 @@
 """What KSBERT knows of its domain, gathered from the training split and the user's dictionary."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import rjieba
 
 from ipre.config import KsbertConfig
 from ipre.corpus.gazetteer import Gazetteer, without_overlaps
+from ipre.corpus.mentions import lies_within
 from ipre.corpus.records import LATIN_LETTERS, Document, Span, Split, is_chinese
 from ipre.errors import IpreError
 from ipre.files import read_text
@@ -19,7 +20,7 @@ from ipre.settings import Settings
 # Spans are made of units: a run of letters, a run of digits, or any one other character.
 UNIT = re.compile(rf"[{LATIN_LETTERS}]+|\d+|\S")
 _COVERED = 0.99
-_STRAY_OVERLAPS = 0.01  # the share of sentences up to which overlaps are taken for slips in the labels
+_STRAY_OVERLAPS = 0.01  # the share of entities up to which overlaps are taken for slips in the labels
 # A number alone after a space is part of the entry: 东风 41.
 _FREQUENCY_AND_TAG = re.compile(r"\t.*| \d+ [a-z]{1,4}$|(?<=[^\x00-\x7f]) [a-z]{1,4}$")
 _ENTRY_FREQUENCY = 100_000
@@ -36,6 +37,7 @@ class Lexicon(Settings):
     max_span: int  # in units
     chinese: bool
     overlapping: bool  # whether training entities overlap, and so predicted ones may
+    crossing: bool = False  # whether they also do without one lying inside the other
     signatures: list[tuple[str, str, str]]  # each head type, relation and tail type seen together
 
     @classmethod
@@ -57,7 +59,8 @@ class Lexicon(Settings):
             entries=sorted({name.strip() for name in names} - {""}) if config.use_dictionary else [],
             max_span=config.max_span or max(1, int(np.quantile(widths, _COVERED, method="inverted_cdf"))),
             chinese=is_chinese("".join(texts)),
-            overlapping=sum(map(_has_overlaps, documents)) > _STRAY_OVERLAPS * len(documents),
+            overlapping=_is_usual(overlap, documents),
+            crossing=_is_usual(cross, documents),
             signatures=sorted(signatures),
         )
 
@@ -111,6 +114,15 @@ class Lexicon(Settings):
         return vectorizer, vectorizer.transform(self.entries).T.tocsr()
 
 
-def _has_overlaps(document: Document) -> bool:
-    spans = sorted({(entity.start, entity.end) for entity in document.entities if entity.start >= 0})
-    return any(later[0] < earlier[1] for earlier, later in zip(spans, spans[1:], strict=False))
+def overlap(first: Span, second: Span) -> bool:
+    return first != second and first[0] < second[1] and second[0] < first[1]
+
+
+def cross(first: Span, second: Span) -> bool:
+    return overlap(first, second) and not lies_within(first, second) and not lies_within(second, first)
+
+
+def _is_usual(clash: Callable[[Span, Span], bool], documents: Sequence[Document]) -> bool:
+    spans = [[(entity.start, entity.end) for entity in document.entities] for document in documents]
+    clashing = sum(any(clash(span, other) for other in own) for own in spans for span in own)
+    return clashing > _STRAY_OVERLAPS * sum(map(len, spans))

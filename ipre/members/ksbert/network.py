@@ -89,9 +89,12 @@ class Ksbert(Member):
 
     def entity_logits(self, hidden: Tensor, spans: Located) -> Tensor:
         """[spans, 1 + types], from each span's pooled tokens, its width and [CLS]."""
-        features = [*self._span_features(hidden, spans), hidden.index_select(0, self.on_device(spans.first_token))]
-        logits: Tensor = self.entity_classifier(self.dropout(torch.cat(features, dim=1)))
-        return logits
+        firsts, sequence = np.unique(spans.first_token, return_inverse=True)
+        parts = [*self._span_features(hidden, spans), hidden.index_select(0, self.on_device(firsts))]
+        # Part by part, because [CLS] is the same for hundreds of spans.
+        weights = self.entity_classifier.weight.split([part.shape[1] for part in parts], dim=1)
+        pooled, width, first = (self.dropout(part) @ weight.T for part, weight in zip(parts, weights, strict=True))
+        return pooled + width + first.index_select(0, self.on_device(sequence)) + self.entity_classifier.bias
 
     def relation_logits(self, hidden: Tensor, spans: Located, pairs: Spans) -> Tensor:
         """[pairs, relations], from both spans, the text between them and [CLS]."""
