@@ -7,4 +7,3 @@ batch_size: 8
 learning_rate: 7.0e-5
 head_learning_rate: 5.0e-4
 max_span: 12
-gamma: 0.1

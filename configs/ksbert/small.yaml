@@ -7,5 +7,5 @@ epochs: 3
 batch_size: 8
 learning_rate: 3.0e-4
 head_learning_rate: 1.0e-3
-# A long Chinese sentence has over a thousand spans. A short run that sees only 100 accepts far too many.
-negative_entities: 400
+# A long Chinese sentence has over a thousand spans, and a short run should see more of them.
+negative_entities: 200

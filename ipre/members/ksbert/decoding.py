@@ -82,9 +82,13 @@ def _read_window(network: Ksbert, document: Document, view: View, hidden: Tensor
 
     found.crowded |= len(accepted) > MOST_PAIRED
     paired = [index for _, index, _ in accepted[:MOST_PAIRED]]
+    sureness = np.zeros(len(candidates))
+    sureness[paired] = [score for score, _, _ in accepted[:MOST_PAIRED]]
     pairs = as_spans([(head, tail) for head in paired for tail in paired if head != tail])
     for rows in _chunks(len(pairs)):
         scores = network.relation_logits(hidden, located, pairs[rows]).sigmoid().cpu().numpy()
+        # The relation layer has only ever seen true entities, so its answer holds as far as both spans are.
+        scores = scores * sureness[pairs[rows]].prod(axis=1, keepdims=True)
         for row, column in np.argwhere(scores >= network.config.relation_threshold).tolist():
             head, tail = pairs[rows][row]
             key = spans[head], spans[tail], network.schema.relations[column]

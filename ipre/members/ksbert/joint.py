@@ -15,10 +15,10 @@ from ipre.joint_scoring import JointEvaluation, score_documents
 from ipre.members.base import TrainingPlan
 from ipre.members.batching import fill_batches
 from ipre.members.ksbert.decoding import extract_documents
-from ipre.members.ksbert.negatives import confusable_spans, sample_negatives
-from ipre.members.ksbert.network import Example, Ksbert
+from ipre.members.ksbert.negatives import confusable_spans, with_negatives
+from ipre.members.ksbert.network import Ksbert
 from ipre.members.ksbert.parsing import Unparsed
-from ipre.members.ksbert.views import Graph, Spans, View, as_spans, sliding, whole_views
+from ipre.members.ksbert.views import Example, Graph, Spans, View, as_spans, sliding, whole_views
 from ipre.probabilities import Probabilities
 from ipre.progress import log
 
@@ -46,6 +46,9 @@ class Labelled(NamedTuple):
 class JointMember(Ksbert):
     def plan_training(self, train: Split) -> TrainingPlan:
         prepared = list(self._prepare(train))
+        pairs = sum(len(item.related) + min(len(item.unrelated), self.config.negative_relations) for item in prepared)
+        # Every pair weighs the same, however many its sentence has.
+        self._usual_pairs = max(1.0, pairs / max(1, len(prepared)))
 
         def batches(indices: Sequence[int], rng: np.random.Generator) -> list[list[Labelled]]:
             sampled = [self._sample(prepared[index], rng) for index in indices]
@@ -56,12 +59,14 @@ class JointMember(Ksbert):
     def forward(self, batch: Sequence[Labelled]) -> Tensor:
         entity, pair_logits, graph_logits = self.outputs([item.example for item in batch])
         targets = self.on_device(np.concatenate([item.targets for item in batch]))
-        pair_losses = binary_cross_entropy_with_logits(pair_logits, targets, reduction="none").sum(1)
+        pair_losses = binary_cross_entropy_with_logits(pair_logits, targets, reduction="none").mean(1)
         graph = None
         if graph_logits is not None:
             present = self.on_device(np.stack([item.targets.max(axis=0, initial=0) for item in batch]))
-            graph = binary_cross_entropy_with_logits(graph_logits, present, reduction="none").sum(1)
-        return self.joint_loss(entity, self.means(pair_losses, [len(item.targets) for item in batch]), graph)
+            graph = binary_cross_entropy_with_logits(graph_logits, present, reduction="none").mean(1)
+        return self.joint_loss(
+            entity, self.sums(pair_losses, [len(item.targets) for item in batch]) / self._usual_pairs, graph
+        )
 
     @torch.inference_mode()
     def extract(self, documents: Sequence[Document]) -> list[Document]:
@@ -129,8 +134,7 @@ class JointMember(Ksbert):
 
     def _sample(self, item: Prepared, rng: np.random.Generator) -> Labelled:
         others = item.view.all_spans(self.lexicon.max_span)
-        negatives = sample_negatives(item.view, item.entities, item.confusable, others, self.config, rng)
         unrelated = rng.permutation(item.unrelated)[: self.config.negative_relations]
-        spans, pairs = np.concatenate([item.entities, negatives]), np.concatenate([item.related, unrelated])
-        example = Example(item.view, spans, np.pad(item.types, (0, len(negatives))), pairs, item.graph)
+        example = Example(item.view, item.entities, item.types, np.concatenate([item.related, unrelated]), item.graph)
+        example = with_negatives(example, item.confusable, others, self.config, rng)
         return Labelled(example, np.pad(item.targets, ((0, len(unrelated)), (0, 0))))

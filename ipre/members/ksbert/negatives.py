@@ -11,11 +11,13 @@ from ipre.corpus.mentions import NAME_DOTS
 from ipre.corpus.records import Span
 from ipre.corpus.tagger import tag_names
 from ipre.members.ksbert.lexicon import Lexicon, Word
-from ipre.members.ksbert.views import Spans, View, as_spans
+from ipre.members.ksbert.views import Example, Spans, as_spans
 
 _NEVER_IN_A_NAME = re.compile(rf"[^\w\s{NAME_DOTS}'’-]|[的了着]")
 # jieba files some names as common nouns, but none of them this often.
 _EVERYDAY = 1000
+# F1 peaks where a span is accepted well below even odds.
+_RECALL_FAVOURED = 3
 
 
 def confusable_spans(text: str, words: Sequence[Word], lexicon: Lexicon, only_two_marked: bool) -> list[Span]:
@@ -43,10 +45,11 @@ def cannot_be_names(text: str, spans: Spans) -> Spans:
     return spans[np.searchsorted(marks, spans[:, 1]) > np.searchsorted(marks, spans[:, 0])]
 
 
-def sample_negatives(
-    view: View, entities: Spans, confusable: Spans, others: Spans, config: KsbertConfig, rng: np.random.Generator
-) -> Spans:
-    """The most confusable spans, then random ones of `others` up to `negative_entities`. None is an entity."""
+def with_negatives(
+    example: Example, confusable: Spans, others: Spans, config: KsbertConfig, rng: np.random.Generator
+) -> Example:
+    """Add the most confusable spans, then random ones of `others`, up to `negative_entities`."""
+    view, entities = example.view, example.spans
 
     def keys(spans: Spans) -> Spans:
         # By tokens, because two spans with the same tokens cannot be told apart.
@@ -55,7 +58,11 @@ def sample_negatives(
     total = config.negative_entities
     lexical = confusable[view.holds(confusable) & ~np.isin(keys(confusable), keys(entities))]
     lexical = lexical[: round(total * (1 - config.random_negatives))]
-    if len(confusable) and not config.random_negatives:
-        return lexical
     others = others[~np.isin(keys(others), keys(np.concatenate([entities, lexical])))]
-    return np.concatenate([lexical, as_spans(rng.permutation(others)[: total - len(lexical)])])
+    only_nouns = len(confusable) and not config.random_negatives
+    drawn = as_spans(rng.permutation(others)[: 0 if only_nouns else total - len(lexical)])
+    weights = np.ones(len(entities) + len(lexical) + len(drawn), dtype=np.float32)
+    # A drawn span stands for those that were not drawn. Else long sentences would teach that entities are common.
+    weights[len(weights) - len(drawn) :] = max(1, len(others) / max(1, len(drawn)) / _RECALL_FAVOURED)
+    spans = np.concatenate([entities, lexical, drawn])
+    return example._replace(spans=spans, types=np.pad(example.types, (0, len(spans) - len(entities))), weights=weights)

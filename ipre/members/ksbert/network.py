@@ -20,23 +20,11 @@ from ipre.members.folder import LEXICON
 from ipre.members.ksbert.graph import MAX_LABELS, GraphClassifier
 from ipre.members.ksbert.lexicon import Lexicon
 from ipre.members.ksbert.parsing import Parser, open_parser
-from ipre.members.ksbert.views import Graph, Spans, View
+from ipre.members.ksbert.views import Example, Spans, View
 
 Indices = NDArray[np.int64]
-
-
-class Example(NamedTuple):
-    """One sequence with the spans and pairs to classify."""
-
-    view: View
-    spans: Spans  # in characters
-    types: Indices  # 0 for "no entity"
-    pairs: Spans  # indices into `spans`
-    graph: Graph | None = None
-
-    @property
-    def ids(self) -> NDArray[np.int32]:
-        return self.view.ids
+# The entity loss is a mean over the paper's 100 spans. With more, each entity keeps its weight.
+_USUAL_SPANS = 100
 
 
 class Located(NamedTuple):
@@ -58,7 +46,7 @@ class Located(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    entity_losses: Tensor  # [examples], the mean over each one's spans
+    entity_losses: Tensor  # [examples]
     pair_logits: Tensor  # [pairs of all examples, relations]
     graph_logits: Tensor | None  # [examples, relations]
 
@@ -113,11 +101,12 @@ class Ksbert(Member):
         spans = Located.of(views, [example.spans for example in examples])
         types = self.on_device(np.concatenate([example.types for example in examples]))
         losses = cross_entropy(self.entity_logits(hidden, spans), types, reduction="none")
+        losses = losses * self.on_device(np.concatenate([example.weights for example in examples])) / _USUAL_SPANS
         pairs = np.concatenate(
             [example.pairs + start for example, start in zip(examples, starts_of(counts), strict=True)]
         )
         return Outputs(
-            self.means(losses, counts), self.relation_logits(hidden, spans, pairs), self._graph_logits(hidden, examples)
+            self.sums(losses, counts), self.relation_logits(hidden, spans, pairs), self._graph_logits(hidden, examples)
         )
 
     def joint_loss(self, entity: Tensor, relation: Tensor, graph: Tensor | None) -> Tensor:
@@ -128,10 +117,11 @@ class Ksbert(Member):
             return (entity + relation * graph).sum()
         return (entity + relation + (1 if self.config.joint_loss == "add" else self.config.gamma) * graph).sum()
 
-    def means(self, values: Tensor, counts: Sequence[int]) -> Tensor:
-        """The mean of each run of values; 0 for an empty run."""
-        owners = self.on_device(np.repeat(np.arange(len(counts)), counts))
-        return values.new_zeros(len(counts)).index_add(0, owners, values) / values.new_tensor(counts).clamp(min=1)
+    def sums(self, values: Tensor, counts: Sequence[int]) -> Tensor:
+        """The sum of each run of values."""
+        return values.new_zeros(len(counts)).index_add(
+            0, self.on_device(np.repeat(np.arange(len(counts)), counts)), values
+        )
 
     def parser(self, texts: Callable[[], Sequence[str]]) -> tuple[Parser, dict[str, int]] | None:
         """The parser and the number of each of its labels, if the graph is on. Only training needs it."""

@@ -14,10 +14,10 @@ from ipre.encoding.windows import around_names
 from ipre.members.bag_level import bag_losses, predict_by_maximum, targets_of
 from ipre.members.base import TrainingPlan
 from ipre.members.batching import fill_batches
-from ipre.members.ksbert.negatives import cannot_be_names, confusable_spans, sample_negatives
-from ipre.members.ksbert.network import Example, Ksbert, Located
+from ipre.members.ksbert.negatives import cannot_be_names, confusable_spans, with_negatives
+from ipre.members.ksbert.network import Ksbert, Located
 from ipre.members.ksbert.parsing import Unparsed
-from ipre.members.ksbert.views import Graph, Spans, View, as_spans, whole_views
+from ipre.members.ksbert.views import Example, Spans, View, as_spans, whole_views
 from ipre.probabilities import Probabilities
 
 _EPOCHS = 3
@@ -28,7 +28,6 @@ class Prepared(NamedTuple):
     text: str
     example: Example  # with only the two people as spans
     confusable: Spans
-    graph: Graph | None
 
 
 class LabelledBag(NamedTuple):
@@ -52,7 +51,7 @@ class PairMember(Ksbert):
             for index, (text, example) in enumerate(zip(texts, self._examples(sentences), strict=True)):
                 confusable = as_spans(confusable_spans(text, words[index], self.lexicon, only_two_marked=True))
                 graph = example.view.graph(trees[index], parser[1]) if parser else None
-                prepared[sentences[index]] = Prepared(text, example, confusable, graph)
+                prepared[sentences[index]] = Prepared(text, example._replace(graph=graph), confusable)
 
         def batches(indices: Sequence[int], rng: np.random.Generator) -> list[list[LabelledBag]]:
             drawn = [
@@ -80,7 +79,11 @@ class PairMember(Ksbert):
         graph = None
         if graph_logits is not None:
             graph = bag_losses(graph_logits, owners, targets, self.schema)
-        return self.joint_loss(self.means(entity, sizes), bag_losses(pair_logits, owners, targets, self.schema), graph)
+        return self.joint_loss(
+            self.sums(entity, sizes) / entity.new_tensor(sizes),
+            bag_losses(pair_logits, owners, targets, self.schema),
+            graph,
+        )
 
     @torch.inference_mode()
     def predict(self, bags: Sequence[Bag]) -> Probabilities:
@@ -110,12 +113,8 @@ class PairMember(Ksbert):
         return view.part(around_names(len(view.offsets), head, tail, self.config.max_tokens))
 
     def _sample(self, item: Prepared, rng: np.random.Generator) -> Example:
-        view, names, types = item.example[:3]
-        others = cannot_be_names(item.text, view.all_spans(self.lexicon.max_span))
-        negatives = sample_negatives(view, names, item.confusable, others, self.config, rng)
-        return Example(
-            view, np.concatenate([names, negatives]), np.pad(types, (0, len(negatives))), _THE_PAIR, item.graph
-        )
+        others = cannot_be_names(item.text, item.example.view.all_spans(self.lexicon.max_span))
+        return with_negatives(item.example, item.confusable, others, self.config, rng)
 
 
 def _readable(bag: Bag) -> Iterator[tuple[str, Mentions]]:

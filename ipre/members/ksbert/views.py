@@ -65,6 +65,21 @@ class View(NamedTuple):
         return Graph(self.in_tokens(words[kept]), edges, labels)
 
 
+class Example(NamedTuple):
+    """One sequence with the spans and pairs to classify."""
+
+    view: View
+    spans: Spans  # in characters
+    types: NDArray[np.int64]  # 0 for "no entity"
+    pairs: Spans  # indices into `spans`
+    graph: Graph | None = None
+    weights: NDArray[np.float32] = np.ones(0, dtype=np.float32)  # of each span in the loss
+
+    @property
+    def ids(self) -> NDArray[np.int32]:
+        return self.view.ids
+
+
 def whole_views(texts: Sequence[str], tokenizer: Tokenizer) -> Iterator[View]:
     for text, encoding in zip(texts, tokenizer.encode(texts), strict=True):
         ids = np.array([tokenizer.first, *encoding.ids, tokenizer.last], dtype=np.int32)
