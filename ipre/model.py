@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipre.corpus.columns import Columns
-from ipre.corpus.records import Bag, Document, Schema, Split
+from ipre.corpus.records import Document, Schema, Split
 from ipre.corpus.tabular import Records, is_data_frame, read_table
 from ipre.ensembling.build import members_in
 from ipre.ensembling.folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_folders
@@ -22,7 +22,6 @@ from ipre.predicting.answers import Prediction, Predictor
 from ipre.predicting.entities import Extraction, entity_rows, to_extraction
 from ipre.predicting.layout import pair_rows, with_predictions
 from ipre.predicting.text import TextSentence, read_sentences
-from ipre.probabilities import ProbabilityTable
 from ipre.recipe import Method
 from ipre.scoring import Evaluation
 from ipre.stored import damaged, read_manifest
@@ -134,19 +133,7 @@ class Model:
     def predictor(self) -> Predictor:
         if self.schema.entities:
             raise IpreError(f"{self.path} finds the entities itself. Give it plain text with `ipre extract`.")
-        networks = self._networks
-
-        def answer(bags: Sequence[Bag]) -> Combined:
-            ids = [bag.id for bag in bags]
-            tables = (ProbabilityTable(ids, network.schema.relations, network.predict(bags)) for network in networks)
-            aligned = (table.aligned(ids, self.schema.relations, self.path).values for table in tables)
-            return combine(aligned, self.schema, self.method)
-
-        def tokens_in(text: str) -> int:
-            return max(len(next(network.tokenizer.encode([text]))) for network in networks)
-
-        limit = min(network.config.max_tokens for network in networks)
-        return Predictor(answer, self.schema, self.rules, self.method.bag_rules, tokens_in, limit)
+        return Predictor(self._networks, self.schema, self.method, self.rules)
 
     def evaluate_entities(self, split: Split) -> Evaluation:
         return self._networks[0].evaluate(split)

@@ -12,6 +12,7 @@ from ipre.keywords import KeywordRules
 from ipre.predicting.extraction import build_bags
 from ipre.predicting.people import find_people
 from ipre.predicting.text import read_sentences
+from ipre.reporting.graph_page import graph_page
 
 STORY = "第一回\n王立诚和李怀远出席了开幕式。立诚的父亲是李怀远。\n陈若兰的老师是周明华。\n"
 NAMES = "王立诚，立诚\n李怀远\n\n陈若兰\n周明华 明华\n"
@@ -118,9 +119,11 @@ def test_faulty_input_is_refused(family, text, names, message):
 
 
 def test_the_graph_page_draws_names_and_keeps_markup_as_text(family):
-    write("story.txt", "<b>的父亲是李华<script>。")
-    cli("extract", "story.txt", "--names", write("n.txt", "<b>\n李华\n"), "--model", family.path, "--out", "graph.html")
-    page = Path("graph.html").read_text(encoding="utf-8")
+    cli("extract", write("story.txt", STORY), "--model", family.path, "--out", "graph.html")
+    assert ">周明华</text>" in Path("graph.html").read_text(encoding="utf-8")
+    support = {"row": 1, "text": "<b>见李华<script>", "head": [0, 3], "tail": [4, 6], "probability": 1}
+    relation = {"relation": "<script>", "probability": 1, "sentences": [support]}
+    page = graph_page([{"head": "<b>", "tail": "李华", "relations": [relation]}], "<b>.txt")
     assert ">李华</text>" in page and ">&lt;b&gt;</text>" in page and "&lt;script&gt;" in page
     assert "<script" not in page and "<b>" not in page
 

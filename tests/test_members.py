@@ -66,6 +66,15 @@ def test_a_moved_member_loads_and_answers_as_in_training(settings):
     np.testing.assert_array_equal(np.load("moved/tables/dev.npz")["probabilities"], in_training)
 
 
+@pytest.mark.parametrize("settings", KINDS)
+def test_pairs_that_share_a_sentence_get_their_own_answers(settings):
+    network, text = member(**settings), "王明的父亲李四见到了陈立诚。"
+    bags = [bag("王明", "李四", text), BAGS[1], bag("李四", "王明", text), bag("陈立诚", "王明", text)]
+    alone = np.concatenate([network.predict([one]) for one in bags])
+    np.testing.assert_allclose(network.predict(bags), alone, rtol=1e-4)
+    assert not np.allclose(alone[0], alone[2], rtol=1e-3)
+
+
 def test_a_bags_answer_is_the_maximum_over_its_windows():
     network = member(max_sentences=1)
     singles = network.predict([BAGS[0]._replace(sentences=(sentence,)) for sentence in BAGS[0].sentences])

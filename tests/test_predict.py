@@ -1,3 +1,4 @@
+import dataclasses
 import errno
 import json
 from pathlib import Path
@@ -9,6 +10,8 @@ from helpers import cli, json_lines, read_csv, refusal, write, write_csv
 
 import ipre
 from ipre.api import corpus_of
+from ipre.corpus.tabular import read_table
+from ipre.recipe import Method
 from ipre.submission import read_result
 
 HEADER = ["编号", "头实体", "尾实体", "句子"]
@@ -69,9 +72,12 @@ def test_formulas_and_markup_stay_text(family):
     ],
 )
 def test_unusual_names_are_answered(family, head, tail, sentence):
-    (answer,) = json_lines(predict(family, write_csv("a.csv", [[head, tail, sentence]], HEADER[1:])).stdout)
+    # At threshold 0 every relation comes with its evidence, whatever the tiny model makes of these names.
+    predictor = dataclasses.replace(family.predictor, method=Method(threshold=0))
+    (answer,) = predictor.predict(read_table(write_csv("a.csv", [[head, tail, sentence]], HEADER[1:])))
     assert (answer["head"], answer["tail"], answer["notes"]) == (head, tail, [])
-    assert [relation["relation"] for relation in answer["relations"]] == ["父亲"]
+    (support,) = answer["relations"][0]["sentences"]
+    assert (support["head"], support["tail"]) == ([0, len(head)], [len(head) + 4, len(sentence) - 1])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The bag classifier: an encoder, features pooled from the names and the text between, and a sigmoid."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,18 +49,31 @@ class BagMember(Member):
         self.classifier = nn.Linear(width if config.dense else features, len(schema.relations))
         nn.init.constant_(self.classifier.bias, initial_bias(schema))
 
+    @property
+    def reads_sentences_alone(self) -> bool:
+        return self.config.layout == "marked"
+
     def logits(self, batch: Sequence[Window]) -> Tensor:
         """[windows, relations]."""
-        packed = Packed.of([window.ids for window in batch], self.device)
-        roles = np.concatenate([window.roles for window in batch])
-        token_window = np.repeat(np.arange(len(batch)), packed.lengths[: len(batch)])
-        tokens, features = np.nonzero(roles[:, None] & self._roles)
-        wanted, feature, groups = (
+        # A pair and its reverse, and other pairs of a sentence, often differ only in their roles.
+        distinct = {window.ids.tobytes(): window.ids for window in batch}
+        packed = Packed.of(list(distinct.values()), self.device)
+        start_of = dict(zip(distinct, accumulate(packed.lengths, initial=0), strict=False))
+        lengths = [len(window.ids) for window in batch]
+        shifts = np.array([start_of[window.ids.tobytes()] for window in batch]) - (np.cumsum(lengths) - lengths)
+
+        tokens, features = np.nonzero(np.concatenate([window.roles for window in batch])[:, None] & self._roles)
+        owners = np.repeat(np.arange(len(batch)), lengths)[tokens]
+        wanted, rows, feature, groups = (
             torch.as_tensor(indices, device=self.device)
-            for indices in (tokens, features, token_window[tokens] * len(self._roles) + features)
+            for indices in (
+                *np.unique(tokens + shifts[owners], return_inverse=True),
+                features,
+                owners * len(self._roles) + features,
+            )
         )
         with self.encoder_precision():
-            hidden = self.encoder(packed, wanted).float()
+            hidden = self.encoder(packed, wanted).float().index_select(0, rows)
         count = len(batch) * len(self._roles)
         if self.attention is None:
             pooled = max_pool(hidden, groups, count)
@@ -98,7 +112,9 @@ class BagMember(Member):
             tokenized = tokenize_bags(chunk, self.tokenizer)
             return [windows.prediction_windows(sentences, self.config, self.tokenizer) for sentences in tokenized]
 
-        return predict_by_maximum(bags, read, self.logits, self.schema, self.config.batch_tokens)
+        return predict_by_maximum(
+            bags, read, self.logits, self.schema, self.config.batch_tokens, repeats_are_cheap=True
+        )
 
     def _batch(self, bags: Sequence[tuple[list[Window], Answer]]) -> Batch:
         owned = sorted(

@@ -52,6 +52,7 @@ def predict_by_maximum(
     logits: Callable[[Sequence[Read]], Tensor],
     schema: Schema,
     batch_tokens: int,
+    repeats_are_cheap: bool = False,
 ) -> Probabilities:
     """The maximum per relation over the sequences that `read` gives for each bag."""
     values = np.zeros((len(bags), len(schema.relations)), dtype=np.float32)
@@ -59,9 +60,14 @@ def predict_by_maximum(
         for start in range(0, len(bags), _BAGS_AT_ONCE):
             chunk = read(bags[start : start + _BAGS_AT_ONCE])
             owned = [(sequence, owner) for owner, sequences in enumerate(chunk, start) for sequence in sequences]
-            owned.sort(key=lambda pair: len(pair[0].ids))
+            owned.sort(key=lambda pair: (len(pair[0].ids), pair[0].ids.tobytes()))
+            sequences = [sequence.ids for sequence, _ in owned]
+            sizes = (
+                1 + len(ids) // 8 if repeats_are_cheap and np.array_equal(ids, before) else len(ids)
+                for ids, before in zip(sequences, [np.empty(0), *sequences], strict=False)
+            )
             done = 0
-            for group in fill_batches(owned, (len(sequence.ids) for sequence, _ in owned), batch_tokens):
+            for group in fill_batches(owned, sizes, batch_tokens):
                 batch, owners = zip(*group, strict=True)
                 np.maximum.at(values, list(owners), _probabilities(logits(batch), schema).cpu().numpy())
                 done += len(group)

@@ -45,6 +45,11 @@ class Member(nn.Module, ABC):
     def predict(self, bags: Sequence[Bag]) -> Probabilities:
         """[bags, relations]; zeros for a bag in which no sentence names both people."""
 
+    @property
+    def reads_sentences_alone(self) -> bool:
+        """Whether a bag's probability is the maximum of its sentences' own."""
+        return True
+
     def evaluate(self, split: Split) -> Evaluation:
         values = self.predict(split.bags)
         answers = to_answers(decide(values, self.schema), self.schema.relations)

@@ -1,19 +1,24 @@
 """Per pair: its relations, their probabilities and the sentences that support them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+
+import numpy as np
 
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.mentions import closest_pair, locate
 from ipre.corpus.records import Answer, Bag, Schema
 from ipre.corpus.rows import Table
-from ipre.ensembling.voting import Combined
+from ipre.ensembling.voting import combine
 from ipre.errors import first_few
 from ipre.keywords import KeywordRules
 from ipre.probabilities import Probabilities
 from ipre.progress import log
+from ipre.recipe import Method
+
+if TYPE_CHECKING:
+    from ipre.members.base import Member
 
 MOST_SUPPORTING = 5
 
@@ -49,12 +54,10 @@ class Prediction(TypedDict):
 
 @dataclass(frozen=True)
 class Predictor:
-    answer: Callable[[Sequence[Bag]], Combined]
+    networks: Sequence["Member"]
     schema: Schema
+    method: Method
     rules: KeywordRules
-    bag_rules: bool
-    tokens_in: Callable[[str], int]
-    max_tokens: int
 
     def predict(self, table: Table) -> list[Prediction]:
         predictions = self.predict_bags(group_rows(table.rows, self.schema.single_label))
@@ -95,23 +98,35 @@ class Predictor:
         return predictions
 
     def _relations(self, bags: Sequence[Bag]) -> Iterator[list[Relation]]:
-        probabilities, _, answers = self.answer(bags)
-        if self.bag_rules:
+        sizes = [len(bag.sentences) for bag in bags]
+        starts = np.cumsum([0, *sizes])
+        singles = [bag._replace(sentences=(sentence,)) for bag in bags for sentence in bag.sentences]
+        by_sentence = np.zeros((len(singles), len(self.schema.relations)), dtype=np.float32)
+        tables = []
+        for network in self.networks:
+            if network.reads_sentences_alone:
+                values = self._predict(network, singles)
+                tables.append(np.maximum.reduceat(values, starts[:-1]))
+                by_sentence += values
+            else:
+                tables.append(self._predict(network, bags))
+        probabilities, _, answers = combine(tables, self.schema, self.method)
+        if self.method.bag_rules:
             answers = list(map(self.rules.corrected, answers, bags))
-        singles = [
-            bag._replace(sentences=(sentence,))
-            for bag, answer in zip(bags, answers, strict=True)
-            if answer and len(bag.sentences) > 1
-            for sentence in bag.sentences
-        ]
-        alone = iter(self.answer(singles).probabilities if singles else ())
-        for bag, answer, overall in zip(bags, answers, probabilities, strict=True):
-            by_sentence = list(islice(alone, len(bag.sentences))) if answer and len(bag.sentences) > 1 else [overall]
-            yield self._explain(bag, answer, overall, by_sentence) if answer else []
 
-    def _explain(
-        self, bag: Bag, answer: Answer, overall: Probabilities, by_sentence: Sequence[Probabilities]
-    ) -> list[Relation]:
+        # The other members read sentences one by one only where a relation needs its evidence.
+        needed = np.flatnonzero(np.repeat([bool(answer) for answer in answers], sizes))
+        for network in self.networks:
+            if not network.reads_sentences_alone:
+                by_sentence[needed] += self._predict(network, [singles[row] for row in needed.tolist()])
+        by_sentence /= len(self.networks)
+        for bag, answer, overall, start in zip(bags, answers, probabilities, starts, strict=False):
+            yield self._explain(bag, answer, overall, by_sentence[start : start + len(bag.sentences)]) if answer else []
+
+    def _predict(self, network: "Member", bags: Sequence[Bag]) -> Probabilities:
+        return network.predict(bags)[:, [network.schema.relations.index(name) for name in self.schema.relations]]
+
+    def _explain(self, bag: Bag, answer: Answer, overall: Probabilities, by_sentence: Probabilities) -> list[Relation]:
         passed = [self.rules.supported(answer, bag, sentence) for sentence in bag.sentences]
         relations = []
         for name in self.schema.labels(answer):
@@ -132,7 +147,9 @@ class Predictor:
         return sorted(relations, key=lambda relation: -relation["probability"])
 
     def _length_note(self, text: str) -> str:
-        # The markers around the names take four tokens.
-        if len(text) + 4 > self.max_tokens and self.tokens_in(text) + 4 > self.max_tokens:
-            return f"too long to read whole, so the {self.max_tokens} tokens nearest to the two names were read"
+        for network in self.networks:
+            limit = network.config.max_tokens
+            # The markers around the names take four tokens.
+            if len(text) + 4 > limit and len(next(network.tokenizer.encode([text]))) + 4 > limit:
+                return f"too long to read whole, so the {limit} tokens nearest to the two names were read"
         return ""
