@@ -12,7 +12,7 @@ from ipre.predicting.graph import relation_graph
 from ipre.reporting.html import highlighted, render
 
 MOST_DRAWN = 80
-_WIDTH, _MARGIN, _ROOM = 1100, 70, 135
+_WIDTH, _MARGIN, _ROOM = 1350, 70, 135
 _NODE_RADIUS = 30
 
 
@@ -30,7 +30,11 @@ def graph_page(predictions: Sequence[Prediction], title: str) -> str:
         title=title,
         total=len(graph),
         places=places,
-        edges=[_edge(drawn, head, tail, places) for head, tail in networkx.DiGraph(drawn).edges if head != tail],
+        edges=[
+            _edge(drawn, head, tail, places)
+            for head, tail in networkx.DiGraph(drawn).edges
+            if head < tail or not _is_mutual(drawn, head, tail)
+        ],
         width=max((x for x, _ in places.values()), default=0) + _MARGIN,
         height=max((y for _, y in places.values()), default=0) + _MARGIN,
         rows=rows,
@@ -67,16 +71,24 @@ def _spread(points: np.ndarray) -> np.ndarray:
     return points
 
 
+def _is_mutual(graph: Any, head: str, tail: str) -> bool:
+    """Whether both directions have the same relations, and so share one line. True for a loop, which gets none."""
+    there, back = ({e["relation"] for e in graph[a].get(b, {}).values()} for a, b in ((head, tail), (tail, head)))
+    return there == back
+
+
 def _edge(graph: Any, head: str, tail: str, places: dict[str, tuple[float, float]]) -> dict[str, Any]:
     start, end = np.array(places[head]), np.array(places[tail])
     along = (end - start) / np.linalg.norm(end - start)
+    mutual = _is_mutual(graph, head, tail)
     # The two directions of a pair bow to opposite sides.
-    bow = np.array([-along[1], along[0]]) * (40 if graph.has_edge(tail, head) else 0)
+    bow = np.array([-along[1], along[0]]) * (40 if graph.has_edge(tail, head) and not mutual else 0)
     control = (start + end) / 2 + bow
     start, end = (point + (control - point) / np.linalg.norm(control - point) * _NODE_RADIUS for point in (start, end))
     edges = list(graph[head][tail].values())
     return {
         "path": "M{:.0f},{:.0f} Q{:.0f},{:.0f} {:.0f},{:.0f}".format(*start, *control, *end),
+        "mutual": mutual,
         "middle": (start + end) / 4 + control / 2,
         "label": "、".join(edge["label"] for edge in edges),
         "hint": "\n".join(
