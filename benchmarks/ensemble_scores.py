@@ -38,7 +38,8 @@ def main(data: str, folder: str, other: str | None = None) -> None:
     runs = Path(folder).parent
     for verdict in sorted(model.ensemble.verdicts, key=lambda verdict: verdict.name):
         scores = (ipre.evaluate(runs / verdict.name, data=data, split=split, keywords="none").f1 for split in SPLITS)
-        print("| {} | {:.3f} | {:.3f} | {} |".format(verdict.name, *scores, "yes" if verdict.kept else "no"))
+        dev, test = scores
+        print(f"| {verdict.name} | {dev:.3f} | {test:.3f} | {'yes' if verdict.kept else 'no'} |")
     for track in ("bag", "sent"):
         for keywords in ("none", "auto"):
             scores = (ipre.evaluate(model, data=data, split=s, track=track, keywords=keywords).f1 for s in SPLITS)

@@ -61,10 +61,10 @@ def predict_by_maximum(
             chunk = read(bags[start : start + _BAGS_AT_ONCE])
             owned = [(sequence, owner) for owner, sequences in enumerate(chunk, start) for sequence in sequences]
             owned.sort(key=lambda pair: (len(pair[0].ids), pair[0].ids.tobytes()))
-            sequences = [sequence.ids for sequence, _ in owned]
+            tokens = [sequence.ids for sequence, _ in owned]
             sizes = (
-                1 + len(ids) // 8 if repeats_are_cheap and np.array_equal(ids, before) else len(ids)
-                for ids, before in zip(sequences, [np.empty(0), *sequences], strict=False)
+                1 + len(ids) // 8 if repeats_are_cheap and n and np.array_equal(ids, tokens[n - 1]) else len(ids)
+                for n, ids in enumerate(tokens)
             )
             done = 0
             for group in fill_batches(owned, sizes, batch_tokens):

@@ -1,0 +1,23 @@
+"""Models that a release wrote must give that release's answers in every later one."""
+
+from pathlib import Path
+
+import pytest
+
+import ipre
+from ipre.probabilities import ProbabilityTable
+
+FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
+SENTENCE = "王明的父亲是李华。"
+
+
+def test_a_format_1_ensemble_of_every_kind_of_bag_member():
+    model = ipre.load(FORMAT_1 / "ensemble")
+    (found,) = model.predict(SENTENCE, "王明", "李华")["relations"]
+    assert (len(model.members), found["relation"], found["probability"]) == (3, "父亲", pytest.approx(0.8886, abs=2e-4))
+    assert ProbabilityTable.load(model.members[0].table_path("dev")).relations == ["父亲", "老师"]
+
+
+def test_a_format_1_joint_model():
+    (found,) = ipre.load(FORMAT_1 / "joint").extract(SENTENCE)[0]["entities"]
+    assert (found["text"], found["type"], found["score"]) == ("王明", "人", pytest.approx(0.5237, abs=2e-4))
