@@ -1,5 +1,6 @@
 # ipre run laptop-ksbert
 # The fifteen members of `laptop`, reused where they are trained already, and KSBERT.
+selection: paper
 members:
   - laptop/m01
   - laptop/m02

@@ -1,5 +1,6 @@
 # ipre run laptop --jobs 2
 # The paper's structure, cut to fit two cores: shallow members, 4 sentences a bag, 2 epochs, no oversampling.
+selection: paper
 members:
   - laptop/m01
   - laptop/m02

@@ -1,5 +1,6 @@
 # ipre run paper-ksbert
 # The fifteen members of `paper`, reused where they are trained already, and KSBERT.
+selection: paper
 members:
   - paper/m01
   - paper/m02

@@ -1,5 +1,6 @@
 # ipre run paper
 # The winning system of CCKS 2019 IPRE: fifteen full-depth members. Wants a GPU.
+selection: paper
 members:
   - paper/m01
   - paper/m02

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ipre.errors import IpreError
 
 if TYPE_CHECKING:
-    from ipre.api import Data, ensemble, evaluate, inspect, load, make_submission, report, run, train
+    from ipre.api import Data, convert, distill, ensemble, evaluate, inspect, load, make_submission, report, run, train
     from ipre.model import Model
     from ipre.predicting.answers import Prediction
     from ipre.predicting.entities import Extraction
@@ -20,6 +20,8 @@ __all__ = [
     "IpreError",
     "Model",
     "Prediction",
+    "convert",
+    "distill",
     "ensemble",
     "evaluate",
     "inspect",

@@ -1,21 +1,23 @@
 """Training, ensembling and scoring, each as one call. The commands call these."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from ipre.config import load_config
+from ipre.config import AnyConfig, load_config
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.inspection import Inspection, inspect_corpus
 from ipre.corpus.opening import open_corpus
 from ipre.corpus.own import DataOptions, OwnCorpus
 from ipre.corpus.records import Schema
 from ipre.corpus.tabular import Source
+from ipre.distilling import Teaching, read_unlabelled, student_config
 from ipre.ensembling.build import build_ensemble, candidates, members_in, usual_schema
 from ipre.ensembling.folder import check_free_for_ensemble
 from ipre.errors import IpreError
-from ipre.evaluation import evaluate_file, evaluate_model, split_to_score, submit
+from ipre.evaluation import check_same_task, evaluate_file, evaluate_model, split_to_score, submit
 from ipre.files import write_text
 from ipre.keywords import load_rules
 from ipre.members.folder import MemberFolder
@@ -25,6 +27,9 @@ from ipre.recipe import Method, load_recipe
 from ipre.scoring import Evaluation
 from ipre.settings import validate
 from ipre.training.run import run_folder, train_into
+
+if TYPE_CHECKING:
+    from ipre.training.converting import Outcome
 
 Track = Literal["sent", "bag"]
 
@@ -36,9 +41,12 @@ class Data(DataOptions):
     source: Source
 
 
-def load(folder: FilePath = "runs/ensemble", *, keywords: FilePath = "auto") -> Model:
-    """Open a member or an ensemble. Its weights are read at the first prediction."""
-    return Model(folder, keywords)
+def load(folder: FilePath = "runs/ensemble", *, keywords: FilePath = "auto", exact: bool = False) -> Model:
+    """Open a member or an ensemble. Its weights are read at the first prediction.
+
+    `exact` reads new text in floating point, with every member on every bag.
+    """
+    return Model(folder, keywords, exact=exact)
 
 
 def inspect(data: Source | Data = "data") -> Inspection:
@@ -60,10 +68,7 @@ def train(
     """Train one member, or resume it. Further keywords are config keys, such as `encoder` and `epochs`."""
     corpus = corpus_of(_with_options(data, settings))
     chosen = load_config(corpus.default_config if config is None else str(config), settings)
-    if chosen.kind == "ksbert" and isinstance(corpus, OwnCorpus):
-        # IPRE's sampling suits data that is 94% NA. On a table, KSBERT samples as a bag member does there.
-        unstated = {"na_drop", "oversample_to"} - chosen.model_fields_set
-        chosen = chosen.model_copy(update=load_config(corpus.default_config).model_dump(include=unstated))
+    chosen = _suited(chosen, corpus)
     log.info("%s", corpus.describe())
     return Model(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
 
@@ -111,7 +116,8 @@ def run(
     for split in SPLITS[: 2 + corpus.has("test")]:
         corpus.split(split)
 
-    if failures := train_missing(plan.members, corpus, Path(runs), jobs):
+    members = {member: _suited(config, corpus) for member, config in plan.members.items()}
+    if failures := train_missing(members, corpus, Path(runs), jobs):
         causes = "".join(f"\n  {member}: {cause.splitlines()[0]}" for member, cause in failures.items())
         raise IpreError(
             f"{len(failures)} of {len(plan.members)} members failed:{causes}\nThe others are kept in {runs}. Run the "
@@ -125,6 +131,45 @@ def run(
     else:
         log.info("%s has no test split, so there is nothing to submit.", corpus.path)
     return model
+
+
+def distill(
+    model: Model | FilePath = "runs/ensemble",
+    *,
+    data: Source | Data = "data",
+    unlabelled: Sequence[FilePath] | FilePath = (),
+    config: FilePath | None = None,
+    name: str = "distilled",
+    runs: FilePath = "runs",
+    overwrite: bool = False,
+    **settings: Any,
+) -> Model:
+    """Train one small member on a model's probabilities. Further keywords are config keys.
+
+    `unlabelled` names files of further pairs, as `predict` reads them.
+    """
+    teacher, corpus = _open(model, "auto", _with_options(data, settings), "train")
+    path = run_folder(Path(runs), name)
+    if teacher.schema.entities:
+        raise IpreError(f"{teacher.path} finds entities, which a distilled member cannot. Name a model of bags.")
+    check_same_task(teacher, corpus)
+    if any(path.resolve() == folder.resolve() for folder in (teacher.path, *(m.path for m in teacher.members))):
+        raise IpreError(f"{path} is the teacher, or one of its members. Choose another --name.")
+    files = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else unlabelled
+    chosen = student_config(teacher, None if config is None else str(config), settings)
+    teaching = Teaching(teacher, chosen, [read_unlabelled(Path(file)) for file in files])
+    return Model(train_into(chosen, corpus, path, overwrite, teaching).path)
+
+
+def convert(model: Model | FilePath = "runs/ensemble", *, data: Source | Data = "data") -> dict[str, "Outcome"]:
+    """Let each of a model's members predict in int8 on the CPU, if that keeps its answers on the training split."""
+    from ipre.training.converting import convert_member
+
+    opened, corpus = _open(model, "auto", data, "train")
+    check_same_task(opened, corpus)
+    names = [opened.path.name] if opened.ensemble is None else opened.ensemble.members
+    train = corpus.labelled_split("train")
+    return {n: convert_member(c, train) for n, c in zip(names, opened.copies, strict=True) if not c[0].foreign}
 
 
 def make_submission(
@@ -149,15 +194,19 @@ def evaluate(
     split: str | None = None,
     track: Track | None = None,
     keywords: FilePath = "auto",
+    na_share: float | None = None,
 ) -> Evaluation:
-    """Score a result file, or else a model. The split is by default test where that has labels, else dev."""
+    """Score a result file, or else a model. The split is by default test where that has labels, else dev.
+
+    With `na_share`, NA examples are weighted to make up that share.
+    """
     if isinstance(result, Model) or (result is not None and Path(result).is_dir()):
         model, result = result, None
     if result is not None:
-        return evaluate_file(Path(result), corpus_of(data, alone_as=split or "test"), split, track)
+        return evaluate_file(Path(result), corpus_of(data, alone_as=split or "test"), split, track, na_share)
 
     opened, corpus = _open(model, keywords, data, split)
-    return evaluate_model(opened, split_to_score(opened, corpus, split, "test"), track or "bag")
+    return evaluate_model(opened, split_to_score(opened, corpus, split, "test"), track or "bag", na_share)
 
 
 def report(
@@ -192,6 +241,14 @@ def corpus_of(data: Source | Data, like: Schema | None = None, alone_as: str = "
         per_sentence=data.per_sentence, columns=data.columns, na_label=data.na_label, sheet=data.sheet
     )
     return open_corpus(data.source, options, like, alone_as)
+
+
+def _suited(config: AnyConfig, corpus: Corpus) -> AnyConfig:
+    """IPRE's sampling suits data that is 94% NA. On a table, KSBERT samples as a bag member does there."""
+    if config.kind != "ksbert" or not isinstance(corpus, OwnCorpus):
+        return config
+    unstated = {"na_drop", "oversample_to"} - config.model_fields_set
+    return config.model_copy(update=load_config(corpus.default_config).model_dump(include=unstated))
 
 
 def _open(model: Model | FilePath, keywords: FilePath, data: Source | Data, split: str | None) -> tuple[Model, Corpus]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from ipre.errors import IpreError
 from ipre.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
@@ -25,6 +25,7 @@ ENCODER_ALIASES = {
 }
 
 Count = Annotated[int, Field(ge=1, strict=True)]
+CountOrAll = Annotated[Count | None, BeforeValidator(lambda value: None if value == "all" else value)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0, lt=1)]
 
@@ -33,8 +34,9 @@ class MemberConfig(Settings):
     """What every kind of member shares: the encoder, the training loop, and the sampling of bags."""
 
     encoder: str = Field("bert", min_length=1)
-    layers: Annotated[Count | None, BeforeValidator(lambda value: None if value == "all" else value)] = None
+    layers: CountOrAll = None
     freeze_embeddings: bool = False
+    frozen_share: float = Field(0.0, ge=0, lt=1)
     dropout: float = Field(0.1, ge=0, lt=1)
     max_tokens: int = Field(510, ge=16)
 
@@ -66,24 +68,64 @@ class MemberConfig(Settings):
         return []
 
     @property
+    def reads_sentences_alone(self) -> bool:
+        """Whether a bag's probability is the maximum of its sentences' own."""
+        return True
+
+    @property
     def default_name(self) -> str:
         stem = re.sub(r"[^\w.-]+", "-", Path(self.encoder).name).strip(".-")
         return f"{stem or 'member'}-seed{self.seed}"
 
 
+# The member of the winning CCKS 2019 system.
+PAPER_DEFAULTS = {
+    "pooling": "max",
+    "dense": False,
+    "both_ways": False,
+    "surname_cue": False,
+    "scout": False,
+    "context": None,
+    "freeze_embeddings": False,
+    "frozen_share": 0.0,
+    "epochs": 3,
+    "oversample_to": 200,
+    "max_sentences": 14,
+    "random_mention": True,
+    "token_noise": 0.005,
+}
+
+
 class BagConfig(MemberConfig):
-    """The defaults are those of the winning CCKS 2019 system."""
+    """The defaults measured best on IPRE-lite. `layout: joined` brings the paper's in their place."""
 
     kind: Literal["bag"] = "bag"
-    epochs: Count = 3
-    layout: Literal["joined", "marked"] = "joined"
+    layout: Literal["joined", "marked"] = "marked"
     features: Literal["v1", "v2", "v3"] = "v3"
-    pooling: Literal["max", "attention"] = "max"
-    dense: bool = False
+    pooling: Literal["max", "attention"] = "attention"
+    dense: bool = True
+    both_ways: bool = True
+    surname_cue: bool = True
 
+    freeze_embeddings: bool = True
+    frozen_share: float = Field(0.5, ge=0, lt=1)
+    epochs: Count = 3
+    oversample_to: int = Field(0, ge=0, strict=True)
+    max_sentences: Count = 2
+    scout: bool = True
+    context: CountOrAll = 12
     shuffle_sentences: bool = True
-    random_mention: bool = True
-    token_noise: float = Field(0.005, ge=0, le=0.5)
+    random_mention: bool = False
+    token_noise: float = Field(0.0, ge=0, le=0.5)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _paper_defaults(cls, values: Any) -> Any:
+        return PAPER_DEFAULTS | values if isinstance(values, dict) and values.get("layout") == "joined" else values
+
+    @property
+    def reads_sentences_alone(self) -> bool:
+        return self.layout == "marked"
 
 
 class KsbertConfig(MemberConfig):

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
-from ipre.corpus.records import Answer, Split
+from ipre.corpus.records import Answer, Schema, Split
 from ipre.errors import IpreError, first_few
 from ipre.members.folder import LEAK
 from ipre.model import Model
 from ipre.progress import log
-from ipre.scoring import Evaluation, score_answers
-from ipre.submission import check_ids, read_result, track_answers, write_result
+from ipre.scoring import Evaluation, score_answers, score_at_na_share
+from ipre.submission import check_ids, read_result, write_result
 
 
 def split_to_score(model: Model, corpus: Corpus, name: str | None, preferred: str) -> Split:
@@ -32,14 +32,16 @@ def split_to_score(model: Model, corpus: Corpus, name: str | None, preferred: st
     return split
 
 
-def evaluate_model(model: Model, split: Split, track: str) -> Evaluation:
+def evaluate_model(model: Model, split: Split, track: str, na_share: float | None) -> Evaluation:
     if model.schema.entities:
+        if na_share is not None:
+            raise IpreError("Joint extraction has no NA bags to weight. Leave out --na-share.")
         log.info("Scoring %s on %s.", model.path, split.name)
         return model.evaluate_entities(split)
     gold = split.gold() if track == "bag" else split.sentence_gold()
     rules = "with" if model.rules.groups and (track == "sent" or model.method.bag_rules) else "without"
     log.info("Scoring %s on %s, %s track, %s keyword rules.", model.path, split.name, track, rules)
-    return score_answers(gold, _answers(model, split, track), model.schema)
+    return _score(gold, _answers(model, split, track), model.schema, na_share)
 
 
 def submit(model: Model, corpus: Corpus, split: str, track: str, out: Path) -> Path:
@@ -54,7 +56,9 @@ def submit(model: Model, corpus: Corpus, split: str, track: str, out: Path) -> P
     return out
 
 
-def evaluate_file(path: Path, corpus: Corpus, split: str | None, track: str | None) -> Evaluation:
+def evaluate_file(
+    path: Path, corpus: Corpus, split: str | None, track: str | None, na_share: float | None
+) -> Evaluation:
     answers, lines = read_result(path, corpus.schema)
     # The ids tell which split and track the file answers.
     options: list[tuple[Mapping[str, Answer], str]] = []
@@ -68,18 +72,36 @@ def evaluate_file(path: Path, corpus: Corpus, split: str | None, track: str | No
             else:
                 if options[-1][0].keys() == answers.keys():
                     log.info("Scoring %s on %s, %s track.", path, name, kind)
-                    return score_answers(options[-1][0], answers, corpus.schema)
+                    return _score(options[-1][0], answers, corpus.schema, na_share)
     gold, what = max(options, key=lambda option: len(option[0].keys() & answers.keys()), default=({}, ""))
     if refusals and answers.keys().isdisjoint(gold):
         raise refusals[0]
     check_ids(path, lines, gold, what)
-    return score_answers(gold, answers, corpus.schema)
+    return _score(gold, answers, corpus.schema, na_share)
+
+
+def check_same_task(model: Model, corpus: Corpus) -> None:
+    theirs, ours = corpus.schema, model.schema
+    if set(theirs.relations) != set(ours.relations) or theirs.single_label != ours.single_label:
+        raise _other_relations(model, corpus)
 
 
 def _answers(model: Model, split: Split, track: str) -> dict[str, Answer]:
     if track not in TRACKS:
         raise IpreError(f"The track must be sent or bag, got '{track}'.")
-    return track_answers(split, model.on_split(split).answers, track, model.rules, model.method.bag_rules)
+    return model.on_track(split, track)
+
+
+def _score(
+    gold: Mapping[str, Answer], answers: Mapping[str, Answer], schema: Schema, na_share: float | None
+) -> Evaluation:
+    if na_share is None:
+        return score_answers(gold, answers, schema)
+    if not 0 < na_share < 1:
+        raise IpreError(f"The NA share must be between 0 and 1, such as 0.94; got {na_share}.")
+    if all(gold.values()):
+        raise IpreError("The split has no NA example to weight. Leave out --na-share.")
+    return score_at_na_share(gold, answers, schema, na_share)
 
 
 def _other_relations(model: Model, corpus: Corpus) -> IpreError:

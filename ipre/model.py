@@ -10,51 +10,63 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipre.corpus.columns import Columns
-from ipre.corpus.records import Document, Schema, Split
+from ipre.corpus.records import Answer, Document, Schema, Split
 from ipre.corpus.tabular import Records, is_data_frame, read_table
-from ipre.ensembling.build import members_in
-from ipre.ensembling.folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_folders
+from ipre.ensembling.build import members_in, sentence_scores
+from ipre.ensembling.folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_copies
 from ipre.ensembling.voting import Combined, combine
 from ipre.errors import IpreError, first_few
 from ipre.keywords import load_rules
 from ipre.members.folder import MANIFEST, UNFINISHED, WEIGHTS, MemberFolder
 from ipre.predicting.answers import Prediction, Predictor
+from ipre.predicting.committee import Committee
 from ipre.predicting.entities import Extraction, entity_rows, to_extraction
 from ipre.predicting.layout import pair_rows, with_predictions
 from ipre.predicting.text import TextSentence, read_sentences
 from ipre.recipe import Method
 from ipre.scoring import Evaluation
 from ipre.stored import damaged, read_manifest
+from ipre.submission import track_answers
 from ipre.tables import member_table
 
 if TYPE_CHECKING:
     import pandas
 
-    from ipre.members.base import Member
     from ipre.predicting.people import Names
 
 FilePath = str | os.PathLike[str]
 
 
 class Model:
-    """`keywords` is a keyword file, "none", or "auto" for the model's own rules."""
+    """`keywords` is a keyword file, "none", or "auto" for the model's own rules.
 
-    def __init__(self, path: FilePath, keywords: FilePath = "auto", schema_if_unknown: Schema | None = None) -> None:
+    An `exact` model reads new text in floating point, with every member on every bag.
+    """
+
+    def __init__(
+        self, path: FilePath, keywords: FilePath = "auto", schema_if_unknown: Schema | None = None, exact: bool = False
+    ) -> None:
         self.path = Path(path)
         self.ensemble: EnsembleManifest | None = None
+        self.exact = exact
         member = MemberFolder(self.path)
+        self.copies = [[member]]
         if (self.path / ENSEMBLE_MANIFEST).is_file():
             self.ensemble = read_manifest(EnsembleManifest, self.path / ENSEMBLE_MANIFEST)
-            self.members, self.schema = member_folders(self.path, self.ensemble), self.ensemble.relations
+            self.copies, self.schema = member_copies(self.path, self.ensemble), self.ensemble.relations
         elif member.finished:
-            self.members, self.schema = [member], member.manifest.relations
+            self.schema = member.manifest.relations
         elif member.foreign and schema_if_unknown is not None:
-            self.members, self.schema = [member], schema_if_unknown
+            self.schema = schema_if_unknown
         else:
             raise _no_model(member)
+        self.members = [copies[0] for copies in self.copies]
+        self.weights = [1.0] if self.ensemble is None else self.ensemble.weights
         self.method = Method() if self.ensemble is None else self.ensemble.method
         stored = self.ensemble.rules if self.ensemble is not None and keywords == "auto" else None
         self.rules = stored or load_rules(os.fspath(keywords), self.schema)
+        # The conversion was fitted to the stored keywords, and goes with them.
+        self.conversion = self.ensemble.conversion if self.ensemble is not None and stored else None
 
     def __repr__(self) -> str:
         return f"Model({str(self.path)!r}, members={len(self.members)}, relations={len(self.schema.relations)})"
@@ -127,32 +139,44 @@ class Model:
     def on_split(self, split: Split) -> Combined:
         """Probabilities and answers before the keyword rules, from cached tables where they are fresh."""
         tables = (member_table(folder, split, self.schema) for folder in self.members)
-        return combine(tables, self.schema, self.method)
+        return combine(tables, self.schema, self.method, self.weights)
+
+    def on_track(self, split: Split, track: str) -> dict[str, Answer]:
+        """The final answer for each bag or each sentence, in the order of the split's files."""
+        answers = self.on_split(split).answers
+        if track == "sent" and self.conversion is not None:
+            scores = sentence_scores(self.members, self.weights, split, self.schema)
+            if scores is not None:
+                carried = self.conversion.sentence_answers(split.bags, answers, scores, self.schema, self.rules)
+                by_id = dict(zip(split.sentence_ids, carried, strict=True))
+                return {sentence_id: by_id[sentence_id] for sentence_id in split.sentence_order}
+        return track_answers(split, answers, track, self.rules, self.method.bag_rules)
 
     @cached_property
     def predictor(self) -> Predictor:
         if self.schema.entities:
             raise IpreError(f"{self.path} finds the entities itself. Give it plain text with `ipre extract`.")
-        return Predictor(self._networks, self.schema, self.method, self.rules)
+        screen = None
+        if self.ensemble is not None and self.ensemble.screen is not None and not self.exact:
+            screen = list(self.ensemble.members).index(self.ensemble.screen.member), self.ensemble.screen
+        return Predictor(self.committee, self.rules, screen)
 
     def evaluate_entities(self, split: Split) -> Evaluation:
-        return self._networks[0].evaluate(split)
+        return self.committee.network(0).evaluate(split)
 
     def _extract_entities(self, sentences: Sequence[TextSentence]) -> list[Extraction]:
-        network: Any = self._networks[0]
+        network: Any = self.committee.network(0)
         found = network.extract([Document(str(sentence.row), sentence.text) for sentence in sentences])
         return list(map(to_extraction, sentences, found))
 
     @cached_property
-    def _networks(self) -> list["Member"]:
+    def committee(self) -> Committee:
         if foreign := [folder.path.name for folder in self.members if folder.foreign]:
             raise IpreError(
                 f"{self.path} cannot read new text, because {first_few(foreign)} has tables but no network. "
                 "Ensemble the others alone, naming each with --member."
             )
-        from ipre.members.storage import load_member
-
-        return [load_member(folder) for folder in self.members]
+        return Committee(self.members, self.weights, self.schema, self.method, self.exact)
 
 
 def _no_model(folder: MemberFolder) -> IpreError:

@@ -14,6 +14,7 @@ from ipre.errors import IpreError, first_few
 from ipre.files import replacing
 
 FORMAT_VERSION = 1
+USUAL_THRESHOLD = 0.5
 Probabilities = NDArray[np.float32]
 Decisions = NDArray[np.bool_]
 
@@ -71,7 +72,7 @@ class ProbabilityTable:
         return table
 
 
-def decide(values: Probabilities, schema: Schema, threshold: float = 0.5) -> Decisions:
+def decide(values: Probabilities, schema: Schema, threshold: float = USUAL_THRESHOLD) -> Decisions:
     """Every relation over the threshold or, with one label an example, the most probable class."""
     if not schema.single_label:
         return values > threshold
@@ -90,3 +91,9 @@ def to_answers(decisions: Decisions, relations: Sequence[str]) -> list[Answer]:
     for row, column in np.argwhere(decisions).tolist():
         answers[row] = answers[row] | {relations[column]}
     return answers
+
+
+def to_decisions(answers: Sequence[Answer], relations: Sequence[str]) -> Decisions:
+    kinds = {answer: number for number, answer in enumerate(dict.fromkeys(answers))}
+    rows = np.array([[name in answer for name in relations] for answer in kinds], dtype=bool)
+    return rows.reshape(len(kinds), len(relations))[[kinds[answer] for answer in answers]]

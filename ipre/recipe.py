@@ -3,24 +3,43 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ipre.config import AnyConfig, Fraction, load_config
+from ipre.config import AnyConfig, Fraction, Rate, load_config
 from ipre.errors import IpreError
+from ipre.probabilities import USUAL_THRESHOLD
 from ipre.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
+
+_PAPER_KEYS = {"min_f1_ratio", "max_similarity", "vote_threshold"}
 
 
 class Method(Settings):
-    """The defaults are those of the winning CCKS 2019 system."""
+    selection: Literal["greedy", "paper"] = "greedy"
+    threshold: Fraction | Literal["auto"] = "auto"
+    na_share: Rate | None = None
+    sentence_scores: bool = True
+    screen: bool = True
 
     min_f1_ratio: Fraction = 0.9
     max_similarity: float = Field(default=0.8, ge=0)
-    threshold: Fraction = 0.5
     vote_threshold: Fraction = 0.5
+
     keywords: str | None = "auto"
     bag_rules: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _paper_defaults(cls, values: Any) -> Any:
+        """The paper's rule, named or implied by one of its keys, brings the rest of the paper's method."""
+        if isinstance(values, dict) and values.get("selection", _PAPER_KEYS & values.keys() and "paper") == "paper":
+            return {"selection": "paper", "threshold": USUAL_THRESHOLD, "sentence_scores": False} | values
+        return values
+
+    @property
+    def fixed_threshold(self) -> float:
+        return USUAL_THRESHOLD if self.threshold == "auto" else self.threshold
 
 
 class _RecipeFile(Method):
@@ -44,6 +63,13 @@ def load_recipe(name: str | Path | None = None, overrides: Mapping[str, Any] | N
     for key, value in (overrides or {}).items():
         (values if key in Method.model_fields or not values.get("members") else for_members)[key] = value
     recipe = validate(_RecipeFile, values, f"Recipe {name}" if name else "Recipe")
+
+    if recipe.selection == "paper" and (recipe.threshold == "auto" or recipe.na_share is not None):
+        raise IpreError(
+            "The paper's selection tunes nothing. Leave out threshold: auto and na_share, or select greedily."
+        )
+    if recipe.selection == "greedy" and (unused := sorted(_PAPER_KEYS & values.keys())):
+        raise IpreError(f"{unused[0]} belongs to the paper's selection. Leave it out, or leave out selection: greedy.")
 
     members = {}
     for entry in recipe.members:

@@ -8,13 +8,18 @@ from typing import Any
 
 from ipre.corpus.records import Answer, Schema
 
+# The share of NA bags in IPRE's official test set.
+REAL_NA_SHARE = 0.94
+# The F1 against a model's own answers that a quicker way of running it must keep.
+LEAST_AGREEMENT = 0.98
+
 
 @dataclass(frozen=True)
 class Score:
     """Counts of (id, relation) pairs, "no relation" left out."""
 
     right: int
-    predicted: int
+    predicted: float  # whole, unless NA is weighted
     gold: int
 
     @property
@@ -68,6 +73,23 @@ def score_answers(gold: Mapping[str, Answer], predicted: Mapping[str, Answer], s
     scores = _per_relation(truths, answers)
     in_order = {name: scores[name] for name in schema.labels(frozenset(scores)) if name in scores}
     return Evaluation(total.right, total.predicted, total.gold, in_order, accuracy, weighted_f1)
+
+
+def na_weight(gold: Sequence[Answer], na_share: float | None) -> float:
+    """How much each NA example has to count, for them to make up this share."""
+    related = sum(map(bool, gold))
+    if na_share is None or related in (0, len(gold)):
+        return 1.0
+    return na_share / (1 - na_share) * related / (len(gold) - related)
+
+
+def score_at_na_share(
+    gold: Mapping[str, Answer], predicted: Mapping[str, Answer], schema: Schema, na_share: float
+) -> Evaluation:
+    plain, extra = score_answers(gold, predicted, schema), na_weight(list(gold.values()), na_share) - 1
+    alarms = Counter(name for item_id, truth in gold.items() if not truth for name in predicted[item_id])
+    scores = {n: Score(s.right, s.predicted + extra * alarms[n], s.gold) for n, s in plain.per_relation.items()}
+    return Evaluation(plain.right, plain.predicted + extra * alarms.total(), plain.gold, scores)
 
 
 def per_class(right: Iterable[str], predicted: Iterable[str], gold: Iterable[str]) -> dict[str, Score]:

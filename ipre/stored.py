@@ -6,7 +6,7 @@ from pathlib import Path
 from ipre.errors import IpreError
 from ipre.settings import AnySettings, validate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def read_manifest(kind: type[AnySettings], path: Path) -> AnySettings:

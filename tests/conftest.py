@@ -80,7 +80,10 @@ def sample(tmp_path_factory):
 def runs(tmp_path_factory, sample, encoders):
     """Two members trained on the sample, and their ensemble. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("trained") / "runs"
-    for name, settings_ in {"joined": {"pooling": "attention"}, "marked": {"layout": "marked", "seed": 2}}.items():
+    for name, settings_ in {
+        "joined": {"layout": "joined", "pooling": "attention"},
+        "marked": {"layout": "marked", "seed": 2},
+    }.items():
         ipre.train(sample, name=name, runs=folder, **QUICK, **settings_)
     ipre.ensemble(data=sample, runs=folder, min_f1_ratio=0, max_similarity=1.1)
     return folder

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 from click.testing import CliRunner
 
 from ipre.cli.main import main
@@ -110,3 +111,8 @@ def serving(handler):
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+def foreign_table(member, split, ids, relations, probabilities):
+    Path("runs", member, "tables").mkdir(parents=True, exist_ok=True)
+    np.savez(f"runs/{member}/tables/{split}.npz", ids=ids, relations=relations, probabilities=probabilities)

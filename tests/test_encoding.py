@@ -7,9 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ipre.config import BagConfig
+from ipre.corpus.mentions import surname
+from ipre.corpus.records import Schema
 from ipre.encoding import windows
-from ipre.encoding.sampling import sample_epoch
+from ipre.encoding.reverses import reverse_answers
+from ipre.encoding.sampling import draw, sample_epoch
 from ipre.encoding.sentences import tokenize_bags
+from ipre.members.bag_plans import Sampler
 from ipre.members.pretrained import load_pretrained
 
 
@@ -23,13 +27,16 @@ def spelled(tokenizer, window, role=None):
     return "".join(tokenizer._backend.id_to_token(token).removeprefix("##") for token in ids)
 
 
-def predicted(tokenizer, one, **settings):
-    return windows.prediction_windows(tokenize_bags([one], tokenizer)[0], BagConfig(**settings), tokenizer)
+def predicted(tokenizer, one, layout="joined", **settings):
+    config = BagConfig(layout=layout, **settings)
+    return windows.prediction_windows(tokenize_bags([one], tokenizer)[0], config, tokenizer)
 
 
-def sampled(tokenizer, one, times, **settings):
-    sentences, rng, config = tokenize_bags([one], tokenizer)[0], np.random.default_rng(0), BagConfig(**settings)
-    return [window for _ in range(times) for window in windows.training_windows(sentences, config, tokenizer, rng)]
+def sampled(tokenizer, one, times, layout="joined", **settings):
+    rng, config = np.random.default_rng(0), BagConfig(layout=layout, scout=False, **settings)
+    sampler = Sampler([one], config, Schema(("父",)), tokenizer)
+    drawn = (windows.training_windows(sampler.sentences(0, rng), config, tokenizer, rng) for _ in range(times))
+    return [window for view in drawn for window in view]
 
 
 def test_roles_mark_the_names_and_the_text_between(tokenizer):
@@ -40,7 +47,7 @@ def test_roles_mark_the_names_and_the_text_between(tokenizer):
 
 
 def test_the_marked_layout_wraps_adjacent_names(tokenizer):
-    found = predicted(tokenizer, bag("王明", "李四", "王明李四", "李四王明。"), layout="marked")
+    found = predicted(tokenizer, bag("王明", "李四", "王明李四", "李四王明。"), layout="marked", both_ways=False)
     assert [spelled(tokenizer, window) for window in found] == ["[CLS]@王明@#李四#[SEP]", "[CLS]#李四#@王明@。[SEP]"]
 
 
@@ -108,3 +115,68 @@ def test_rare_classes_reach_200_and_nine_in_ten_na_bags_are_dropped():
 def test_auto_keeps_as_many_na_bags_as_there_are_positive_ones(na, kept):
     epoch = sample_epoch([frozenset("a")] * 1000 + [frozenset()] * na, 0, "auto", np.random.default_rng(0))
     assert (epoch >= 1000).sum() == pytest.approx(kept, rel=0.1)
+
+
+def test_both_orders_of_a_pair_share_their_tokens(tokenizer):
+    given, reverse = (
+        predicted(tokenizer, bag(*pair, "李四的父亲王明。"), "marked")[0]
+        for pair in (("王明", "李四"), ("李四", "王明"))
+    )
+    assert spelled(tokenizer, given) == spelled(tokenizer, reverse) == "[CLS]@李四@的父亲#王明#。[SEP]"
+    assert spelled(tokenizer, given, windows.HEAD) == "#王明#"
+    assert given.reversed().roles.tolist() == reverse.roles.tolist()
+
+
+def test_training_reads_the_context_of_the_names_and_prediction_the_whole_sentence(tokenizer):
+    one = bag("王明", "李四", "出席开幕王明的父亲是老师李四和朋友")
+    assert (
+        spelled(tokenizer, sampled(tokenizer, one, 1, "marked", context=2)[0])
+        == "[CLS]开幕@王明@的父老师#李四#和朋[SEP]"
+    )
+    assert len(predicted(tokenizer, one, "marked", context=2)[0].ids) == 17 + 4 + 2
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("王明", "王"),
+        ("王 明", "王"),
+        ("贝拉克·奥巴马", "奥巴马"),
+        ("Ann Lee", "lee"),
+        ("Selina", "selina"),
+        ("·", "·"),
+    ],
+)
+def test_surnames(name, expected):
+    assert surname(name) == expected
+
+
+def test_weights_decide_what_is_drawn_first():
+    rng = np.random.default_rng(0)
+    firsts = Counter(int(draw(np.array([0.1, 0.3, 0.6]), rng)[0]) for _ in range(3000))
+    assert dict(firsts) == pytest.approx({0: 300, 1: 900, 2: 1800}, abs=80)
+    hardness = np.repeat([1, 1e-9], [100, 900])
+    assert set(sample_epoch([frozenset()] * 1000, 0, 0.95, rng, hardness)) <= set(range(100))
+
+
+def test_reverses_are_learnt_from_pairs_labelled_in_both_orders():
+    both = [("父", "子")] * 6 + [("父", "女")] * 2 + [("父", "友"), ("", ""), ("", "")] + [("师", ""), ("师", "徒")] * 2
+    bags = [
+        bag("甲", "乙", "", relations="父"),
+        bag("甲", "丙", "", relations="女"),
+        bag("甲", "丁", "", relations="爷"),
+    ]
+    for n, (forward, reverse) in enumerate(both):
+        bags += [bag(f"a{n}", f"b{n}", "", relations=forward), bag(f"b{n}", f"a{n}", "", relations=reverse)]
+    found = {"".join(one.relations): answer for one, answer in zip(bags, reverse_answers(bags, False), strict=True)}
+    # One 友 is taken for a slip; 爷 has no example; 师 and NA each have a relation or none, which teaches nothing.
+    assert found == {
+        "父": set("子女"),
+        "子": {"父"},
+        "女": {"父"},
+        "徒": {"师"},
+        "友": None,
+        "爷": None,
+        "师": None,
+        "": None,
+    }

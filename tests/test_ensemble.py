@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import QUICK, cli, in_subprocess, refusal, write, write_official
+from helpers import QUICK, cli, foreign_table, in_subprocess, refusal, write, write_official
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ipre
 from ipre.corpus.records import Schema
-from ipre.ensembling.selection import select, similarity
+from ipre.ensembling.selection import select, similarity_matrix
 from ipre.ensembling.voting import combine
 from ipre.recipe import Method
 
@@ -21,7 +21,11 @@ SCHEMA = Schema(("a", "b", "c"))
 def answer(*members, schema=SCHEMA, **method):
     """The ensemble's answer on one bag."""
     tables = [np.array([row], dtype=np.float32) for row in members]
-    return "".join(sorted(combine(tables, schema, Method(**method)).answers[0]))
+    return "".join(sorted(combine(tables, schema, Method(selection="paper", **method)).answers[0]))
+
+
+def similarity(first, second):
+    return similarity_matrix({"a": first, "b": second})["a"]["b"]
 
 
 def decisions(*answers):
@@ -88,11 +92,6 @@ def test_selection_at_its_boundaries():
         ("edge", True),
         ("weak", False),
     ]
-
-
-def foreign_table(member, split, ids, relations, probabilities):
-    Path("runs", member, "tables").mkdir(parents=True, exist_ok=True)
-    np.savez(f"runs/{member}/tables/{split}.npz", ids=ids, relations=relations, probabilities=probabilities)
 
 
 @pytest.fixture
@@ -196,7 +195,7 @@ def test_unfit_members_are_named_and_left_out(runs, sample, family):
 
 
 def test_one_member_scores_as_its_own_ensemble_at_any_threshold(foreign):
-    manifest = ipre.ensemble(members=["one"], threshold=0.99).ensemble
+    manifest = ipre.ensemble(members=["one"], threshold=0.99, selection="paper").ensemble
     assert [verdict.f1 for verdict in manifest.verdicts] == [manifest.dev["f1"]] == [pytest.approx(2 / 3)]
 
 

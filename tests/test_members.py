@@ -14,9 +14,14 @@ from helpers import IPRE, bag, cli, in_subprocess, refusal, serving, write
 import ipre
 from ipre.config import BagConfig, load_config
 from ipre.corpus.records import Schema, Split
-from ipre.members.encoder import Dropout, Encoder, Packed
+from ipre.encoding.sentences import tokenize_bags
+from ipre.members.bag_level import any_of_losses, bag_losses
+from ipre.members.dropout import Dropout
+from ipre.members.encoder import Encoder
+from ipre.members.packing import Packed, attend_by_length, attend_padded
 from ipre.members.pooling import attention_pool, log_sum_exp_pool, max_pool
-from ipre.members.pretrained import load_pretrained
+from ipre.members.pretrained import backbone_of
+from ipre.members.scout import sentence_weights
 from ipre.members.storage import new_member
 
 SCHEMA = Schema(("父", "友"))
@@ -26,10 +31,11 @@ BAGS = [
     bag("王明", "陈立诚", f"王明{'的' * 700}陈立诚"),
 ]
 KINDS = [
-    {"features": "v1"},
-    {"features": "v2", "pooling": "attention", "dense": True, "encoder": "bert-wwm"},
-    {"features": "v3", "pooling": "attention", "encoder": "ernie"},
-    {"layout": "marked", "encoder": "ernie-3"},
+    {"layout": "joined", "features": "v1"},
+    {"layout": "joined", "features": "v2", "pooling": "attention", "dense": True, "encoder": "bert-wwm"},
+    {"layout": "joined", "features": "v3", "pooling": "attention", "encoder": "ernie"},
+    {"encoder": "ernie-3"},
+    {"both_ways": False, "dense": False},
     {"encoder": "tiny/electra"},
     {"kind": "ksbert", "graph": False},
 ]
@@ -49,8 +55,9 @@ def test_a_batch_gives_what_each_bag_gives_alone(settings):
 
 @pytest.mark.parametrize("settings", KINDS)
 def test_gradients_reach_every_parameter(settings):
-    network = member(**settings).train()
-    for batch in network.plan_training(Split("train", BAGS, "row")).batches([0, 1, 2], np.random.default_rng(0)):
+    network = member(freeze_embeddings=False, **settings).train()
+    bags = [*BAGS, BAGS[1]._replace(head=BAGS[1].tail, tail=BAGS[1].head)]
+    for batch in network.plan_training(Split("train", bags, "row")).batches([0, 1, 2, 3], np.random.default_rng(0)):
         network(batch).backward()
     assert [name for name, weight in network.named_parameters() if weight.grad is None or not weight.grad.any()] == []
 
@@ -76,7 +83,7 @@ def test_pairs_that_share_a_sentence_get_their_own_answers(settings):
 
 
 def test_a_bags_answer_is_the_maximum_over_its_windows():
-    network = member(max_sentences=1)
+    network = member(layout="joined", max_sentences=1)
     singles = network.predict([BAGS[0]._replace(sentences=(sentence,)) for sentence in BAGS[0].sentences])
     np.testing.assert_allclose(network.predict(BAGS[:1])[0], singles.max(axis=0), rtol=1e-4)
 
@@ -88,7 +95,7 @@ def test_packed_sequences_match_the_transformers_model(name):
         sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 514}
         model = transformers.XLMRobertaModel(transformers.XLMRobertaConfig(vocab_size=50, **sizes))
     else:
-        model = load_pretrained(config)[0]
+        model = transformers.AutoModel.from_pretrained(config.encoder_id)
     sequences = [
         np.random.default_rng(n).integers(5, 50, length).astype(np.int32) for n, length in enumerate([7, 7, 3, 20])
     ]
@@ -96,20 +103,53 @@ def test_packed_sequences_match_the_transformers_model(name):
     wanted = torch.tensor([36, 0, 8, 15, 8])
     for training in (True, False):
         with torch.set_grad_enabled(training):
-            found = Encoder(model, config).eval()(Packed.of(sequences, torch.device("cpu")), wanted)
+            found = Encoder(backbone_of(model, 0.1), config).eval()(Packed.of(sequences, torch.device("cpu")), wanted)
         torch.testing.assert_close(found, expected[wanted])
 
 
-def test_each_alias_loads_its_own_class_and_rate():
-    assert type(member(encoder="bert-wwm").encoder.model) is transformers.BertModel
-    assert type(member(encoder="ernie").encoder.model) is transformers.ErnieModel
-    assert [member(encoder=name).rate_and_decay("encoder.x")[0] for name in ("bert", "ernie")] == [3e-5, 5e-5]
+def test_attention_in_one_padded_call_equals_attention_by_length():
+    packed = Packed.of([np.ones(n, dtype=np.int32) for n in (3, 3, 9, 1, 20)], torch.device("cpu"))
+    projected = torch.randn(len(packed.ids), 24, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(attend_padded(projected, packed, 2), attend_by_length(projected, packed, 2))
+
+
+def test_each_alias_loads_its_own_architecture_and_rate():
+    members = [member(layout="joined", encoder=name) for name in ("bert-wwm", "ernie")]
+    assert [one.encoder.architecture["model_type"] for one in members] == ["bert", "ernie"]
+    assert [one.rate_and_decay("encoder.x")[0] for one in members] == [3e-5, 5e-5]
 
 
 def test_layers_keeps_the_first_ones_of_a_local_folder(encoders):
-    (kept,) = member(encoder=str(encoders["bert-wwm"]), layers=1).encoder.model.encoder.layer
+    (kept,) = member(encoder=str(encoders["bert-wwm"]), layers=1).encoder.model.layers
     published = torch.load(encoders["bert-wwm"] / "pytorch_model.bin")
-    assert torch.equal(kept.output.dense.weight, published["bert.encoder.layer.0.output.dense.weight"])
+    assert torch.equal(kept.contract.weight, published["bert.encoder.layer.0.output.dense.weight"])
+
+
+def test_by_default_only_the_upper_half_of_the_encoder_learns():
+    learning = [name for name, weight in member().encoder.named_parameters() if weight.requires_grad]
+    assert len(learning) == 12 and all(name.startswith("model.layers.1.") for name in learning)
+
+
+def test_the_joined_layout_brings_the_papers_settings():
+    config = load_config(None, {"layout": "joined"})
+    stated = ("pooling", "dense", "oversample_to", "na_drop", "max_sentences", "token_noise", "scout", "both_ways")
+    assert [getattr(config, key) for key in stated] == ["max", False, 200, 0.9, 14, 0.005, False, False]
+
+
+def test_the_size_of_a_bag_is_no_cue():
+    repeated = BAGS[0]._replace(sentences=BAGS[0].sentences * 50)
+    once, often = member().predict([BAGS[0], repeated])
+    np.testing.assert_allclose(often, once, rtol=1e-5)
+
+
+def test_the_loss_of_a_bag_that_has_one_of_several_relations():
+    logits, owners = torch.tensor([[0.0, math.log(2), math.log(4)]] * 2), torch.arange(2)
+    options = torch.tensor([[1.0, 1, 0], [0, 0, 0]])
+    many, one = Schema(tuple("abc")), Schema(tuple("abc"), single_label=True)
+    # The odds of a or b are 3, and those of c are 4.
+    assert any_of_losses(logits, owners, options, many).exp().tolist() == pytest.approx([4 / 3 * 5, 2 * 3 * 5])
+    assert any_of_losses(logits, owners, options, one).exp().tolist() == pytest.approx([8 / 3, 8])
+    assert bag_losses(logits, owners, options / 2, one).exp().tolist() == pytest.approx([math.sqrt(8 * 4), 8])
 
 
 def test_an_encoder_that_cannot_be_had_is_an_error(sample, encoders):
@@ -173,7 +213,7 @@ def test_a_wrong_setting_is_refused(sample, assignment, message):
         ("model.safetensors", lambda content: content[:-1] + bytes([content[-1] ^ 1]), "model.safetensors is damaged"),
         ("tokenizer.json", lambda content: content[:100], "tokenizer.json is damaged"),
         ("member.json", lambda content: content[:100], "member.json is damaged"),
-        ("member.json", lambda content: content.replace(b'version": 1', b'version": 2'), "saved by a newer ipre"),
+        ("member.json", lambda content: content.replace(b'version": 2', b'version": 3'), "saved by a newer ipre"),
         ("encoder.json", None, "encoder.json is missing"),
         ("member.json", None, "member.json is missing"),
     ],
@@ -200,3 +240,14 @@ def test_dropout_drops_at_its_rate_and_keeps_the_mean():
     torch.manual_seed(0)
     dropped = Dropout(0.1)(torch.ones(301, 333))
     assert ((dropped == 0).float().mean().item(), dropped.mean().item()) == pytest.approx((0.1, 1), abs=0.005)
+
+
+def test_the_scout_finds_the_telling_sentences_and_the_hard_na_bags():
+    bags = []
+    for n in range(300):
+        bags.append(bag(f"王{n}", "李四", f"王{n}和李四出席", f"王{n}的父亲是李四", relations=["父"]))
+        bags.append(bag(f"陈{n}", "李四", f"陈{n}的父亲见李四" if n < 30 else f"陈{n}和李四出席"))
+    weights = sentence_weights(bags, tokenize_bags(bags, member().tokenizer), SCHEMA, seed=1)
+    assert all(telling > 3 * idle for idle, telling in weights[::2])
+    hardness = np.concatenate(weights[1::2])
+    assert np.median(hardness[:30]) > 3 * np.median(hardness[30:])

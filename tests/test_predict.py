@@ -1,4 +1,3 @@
-import dataclasses
 import errno
 import json
 from pathlib import Path
@@ -73,8 +72,9 @@ def test_formulas_and_markup_stay_text(family):
 )
 def test_unusual_names_are_answered(family, head, tail, sentence):
     # At threshold 0 every relation comes with its evidence, whatever the tiny model makes of these names.
-    predictor = dataclasses.replace(family.predictor, method=Method(threshold=0))
-    (answer,) = predictor.predict(read_table(write_csv("a.csv", [[head, tail, sentence]], HEADER[1:])))
+    model = ipre.load(family.path)
+    model.method = Method(threshold=0)
+    (answer,) = model.predictor.predict(read_table(write_csv("a.csv", [[head, tail, sentence]], HEADER[1:])))
     assert (answer["head"], answer["tail"], answer["notes"]) == (head, tail, [])
     (support,) = answer["relations"][0]["sentences"]
     assert (support["head"], support["tail"]) == ([0, len(head)], [len(head) + 4, len(sentence) - 1])

@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m01 --name laptop-m01
+layout: joined
 dense: true
 layers: 3
 freeze_embeddings: true

@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m02 --name laptop-m02
+layout: joined
 pooling: attention
 seed: 2
 layers: 3

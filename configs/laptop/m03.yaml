@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m03 --name laptop-m03
+layout: joined
 encoder: mbert
 features: v2
 pooling: attention

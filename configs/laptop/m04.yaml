@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m04 --name laptop-m04
+layout: joined
 features: v2
 seed: 4
 layers: 3

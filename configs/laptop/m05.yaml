@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m05 --name laptop-m05
+layout: joined
 features: v2
 pooling: attention
 dense: true

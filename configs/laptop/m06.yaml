@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m06 --name laptop-m06
+layout: joined
 pooling: attention
 dense: true
 seed: 6

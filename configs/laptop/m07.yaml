@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m07 --name laptop-m07
+layout: joined
 features: v1
 dense: true
 seed: 7

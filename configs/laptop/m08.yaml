@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m08 --name laptop-m08
+layout: joined
 features: v2
 dense: true
 seed: 8

@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m09 --name laptop-m09
+layout: joined
 features: v2
 pooling: attention
 seed: 9

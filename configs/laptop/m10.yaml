@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m10 --name laptop-m10
+layout: joined
 encoder: xlm-roberta
 features: v2
 pooling: attention

@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m11 --name laptop-m11
+layout: joined
 pooling: attention
 dense: true
 seed: 11

@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m12 --name laptop-m12
+layout: joined
 features: v2
 pooling: attention
 dense: true

@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m13 --name laptop-m13
+layout: joined
 encoder: minilm
 features: v2
 pooling: attention

@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m14 --name laptop-m14
+layout: joined
 encoder: mbert
 pooling: attention
 dense: true

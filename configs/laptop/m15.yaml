@@ -1,4 +1,5 @@
 # ipre train-member --config laptop/m15 --name laptop-m15
+layout: joined
 features: v1
 pooling: attention
 dense: true

@@ -1,2 +1,3 @@
 # ipre train-member --config paper/m01 --name paper-m01
+layout: joined
 encoder: bert-wwm

@@ -1,4 +1,5 @@
 # ipre train-member --config paper/m02 --name paper-m02
+layout: joined
 encoder: bert-wwm
 features: v2
 pooling: attention

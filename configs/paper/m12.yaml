@@ -1,3 +1,4 @@
 # ipre train-member --config paper/m12 --name paper-m12
+layout: joined
 encoder: ernie
 seed: 12

@@ -1,4 +1,5 @@
 # ipre train-member --config paper/m13 --name paper-m13
+layout: joined
 encoder: ernie
 features: v2
 pooling: attention

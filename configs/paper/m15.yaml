@@ -1,4 +1,5 @@
 # ipre train-member --config paper/m15 --name paper-m15
+layout: joined
 encoder: ernie
 features: v2
 dense: true

@@ -45,6 +45,8 @@ for command in (
     training.train_member,
     training.ensemble,
     training.run,
+    training.distill,
+    training.convert,
     scoring.make_submission,
     scoring.evaluate,
     scoring.report,

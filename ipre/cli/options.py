@@ -20,6 +20,9 @@ sheet = click.option("--sheet", help="The workbook's sheet to read.")
 keywords = click.option(
     "--keywords", default="auto", metavar="FILE", help="Keyword rules: a YAML file, none, or auto for the model's own."
 )
+exact = click.option(
+    "--exact", is_flag=True, help="Use floating point and every member on every pair, which is slower."
+)
 
 
 def _parse_settings(_context: click.Context, _option: click.Parameter, assignments: tuple[str, ...]) -> dict[str, Any]:
@@ -36,6 +39,8 @@ def _parse_settings(_context: click.Context, _option: click.Parameter, assignmen
         "overwrite",
         "submissions",
         "members",
+        "model",
+        "unlabelled",
     }:
         raise click.BadParameter(f"{key} is an option or argument of the command, not a key. See --help.")
     return values

@@ -14,12 +14,15 @@ from ipre.cli import options
 @options.columns
 @options.sheet
 @options.keywords
+@options.exact
 @options.model
-def predict(file: Path, out: Path | None, columns: str | None, sheet: str | None, keywords: str, model: Path) -> None:
+def predict(
+    file: Path, out: Path | None, columns: str | None, sheet: str | None, keywords: str, exact: bool, model: Path
+) -> None:
     """Find the relations of the pairs in a CSV, TSV, xlsx or JSON Lines FILE."""
     from ipre.predicting.jobs import predict_file
 
-    done = predict_file(ipre.load(model, keywords=keywords), file, out, columns, sheet)
+    done = predict_file(ipre.load(model, keywords=keywords, exact=exact), file, out, columns, sheet)
     options.close(done, "extract", "TEXT_FILE", repeat=("model", "runs"))
 
 
@@ -32,12 +35,13 @@ def predict(file: Path, out: Path | None, columns: str | None, sheet: str | None
     help="A .jsonl, .csv, .tsv, .xlsx, .graphml or .html file.  [default: JSON Lines on stdout]",
 )
 @options.keywords
+@options.exact
 @options.model
-def extract(file: Path, names: Path | None, out: Path | None, keywords: str, model: Path) -> None:
+def extract(file: Path, names: Path | None, out: Path | None, keywords: str, exact: bool, model: Path) -> None:
     """Find the people in a plain-text FILE, and how they are related."""
     from ipre.predicting.jobs import extract_file
 
-    done = extract_file(ipre.load(model, keywords=keywords), file, out, names)
+    done = extract_file(ipre.load(model, keywords=keywords, exact=exact), file, out, names)
     if out is not None and out.suffix.lower() == ".html":
         click.echo(f"{done} Open it in a browser.", err=True)
     else:

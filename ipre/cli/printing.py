@@ -9,6 +9,7 @@ import click
 if TYPE_CHECKING:
     from ipre.model import Model
     from ipre.scoring import Evaluation
+    from ipre.uncertainty import Gain
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -29,11 +30,11 @@ def print_evaluation(evaluation: "Evaluation") -> None:
         if scores:
             print_table(
                 ("precision", "recall", "F1", "right", "predicted", "gold", title),
-                ((s.precision, s.recall, s.f1, s.right, s.predicted, s.gold, n) for n, s in scores.items()),
+                ((s.precision, s.recall, s.f1, s.right, round(s.predicted), s.gold, n) for n, s in scores.items()),
             )
     click.echo(
         f"Precision {evaluation.precision:.5f}, recall {evaluation.recall:.5f}, F1 {evaluation.f1:.5f} "
-        f"({evaluation.right} right of {evaluation.predicted} predicted and {evaluation.gold} gold)"
+        f"({evaluation.right} right of {evaluation.predicted:.0f} predicted and {evaluation.gold} gold)"
     )
     if isinstance(evaluation, JointEvaluation):
         click.echo()
@@ -58,11 +59,32 @@ def print_ensemble(model: "Model") -> None:
         ("similarity", *(str(n) for n, _ in compared)),
         ((f"{n} {a}", *(f"{ensemble.similarities[a][b]:.2f}" for _, b in compared)) for n, a in compared),
     )
-    best = ensemble.verdicts[0]
+    best, method = ensemble.verdicts[0], ensemble.method
     click.echo(f"Dev F1 of the ensemble ({len(ensemble.members)} kept): {ensemble.dev['f1']:.4f}")
     click.echo(f"Dev F1 of the best member ({best.name}): {best.f1:.4f}")
-    if ensemble.rules.groups and ensemble.method.bag_rules:
+    if ensemble.rules.groups and method.bag_rules:
         click.echo(f"Dev F1 of the ensemble with keyword rules: {ensemble.dev_with_rules['f1']:.4f}")
+    weighted = f", NA weighted to {method.na_share:.0%}" if method.na_share else ""
+    tuned = method.selection == "greedy"
+    if tuned and not model.schema.single_label:
+        click.echo(f"Threshold: {method.fixed_threshold:g}")
+    if ensemble.gain is not None and len(compared) > 1:
+        how = "cross-validated on dev" if tuned else "on the dev bags that chose both"
+        click.echo(f"Gain over the best member, {how}{weighted}: {_judged(ensemble.gain)}")
+    if ensemble.conversion is not None:
+        click.echo(
+            f"Sentence track: gain of the sentence scores over keywords alone: {_judged(ensemble.conversion.gain)}"
+        )
+    if (screen := ensemble.screen) is not None:
+        click.echo(
+            f"On new text, {screen.member} screens out pairs under {screen.threshold:.3f}, which agrees with all "
+            f"members at F1 {screen.agreement:.3f} on dev and leaves {screen.work:.0%} of the work."
+        )
+
+
+def _judged(gain: "Gain") -> str:
+    verdict = "more than noise" if gain.low > 0 else "a loss beyond noise" if gain.high < 0 else "within noise"
+    return f"{gain.value:+.4f} (95% interval {gain.low:+.4f} to {gain.high:+.4f}), {verdict}"
 
 
 def _width(text: str) -> int:

@@ -32,6 +32,7 @@ def make_submission(**arguments: Any) -> None:
 @click.argument("result", type=options.PATH, required=False)
 @click.option("--split", type=options.SPLIT, help="[default: test if it has labels, else dev]")
 @click.option("--track", type=options.TRACK, help="[default: that of RESULT; bag for a model]")
+@click.option("--na-share", type=float, help="Weight NA examples to make up this share; real text has about 0.94.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores as fractions.")
 @options.keywords
 @options.model

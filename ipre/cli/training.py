@@ -11,6 +11,7 @@ from ipre.cli import options
 from ipre.cli.printing import print_ensemble
 
 _ensemble_name = click.option("--name", default="ensemble", help="The ensemble's folder under RUNS.")
+_overwrite = click.option("--overwrite", is_flag=True, help="Replace a member of the same name.")
 
 
 @click.command()
@@ -18,7 +19,7 @@ _ensemble_name = click.option("--name", default="ensemble", help="The ensemble's
 @click.option("--config", help="A config file, or a shipped one such as paper/m03.")
 @click.option("--name", help="The member's folder under RUNS.  [default: from the encoder and the seed]")
 @options.settings
-@click.option("--overwrite", is_flag=True, help="Replace a member of the same name.")
+@_overwrite
 @options.runs
 @options.data
 def train_member(encoder: str | None, settings: dict[str, Any], **others: Any) -> None:
@@ -65,6 +66,39 @@ def run(settings: dict[str, Any], **others: Any) -> None:
     model = ipre.run(**others, **settings)
     print_ensemble(model)
     options.close(f"Wrote {model.path}.", "evaluate", "--model", model.path)
+
+
+@click.command()
+@click.option("--model", type=options.PATH, help="The teacher: an ensemble or a member.  [default: RUNS/ensemble]")
+@click.option("--unlabelled", type=options.PATH, multiple=True, help="Further pairs, as `predict` reads. Repeatable.")
+@click.option("--config", help="The student's config.  [default: distill]")
+@click.option("--name", default="distilled", help="The student's folder under RUNS.")
+@options.settings
+@_overwrite
+@options.runs
+@options.data
+def distill(model: Path | None, runs: Path, settings: dict[str, Any], **others: Any) -> None:
+    """Train one small member that imitates an ensemble. The same command resumes it after a stop."""
+    teacher = ipre.load(model or runs / "ensemble")
+    student = ipre.distill(teacher, runs=runs, **others, **settings)
+    if os.environ.get("RANK", "0") == "0":
+        for role, one in (("teacher", teacher), ("student", student)):
+            dev = (one.ensemble or one.members[0].manifest).dev
+            layers = sum(folder.shape[0] for folder in one.members)
+            click.echo(f"The {role}, {one.path.name}: dev F1 {dev['f1']:.4f}, with {layers} layers in all")
+        options.close(f"The member is in {student.path}.", "evaluate", "--model", student.path)
+
+
+@click.command()
+@options.model
+@options.data
+def convert(model: Path, data: "ipre.Data") -> None:
+    """Let a model predict in int8 on the CPU, where that keeps its answers. Training does this by itself."""
+    outcomes = ipre.convert(model, data=data)
+    for name, outcome in outcomes.items():
+        click.echo(f"{name} predicts in {outcome}.")
+    done = f"Converted {sum(outcome.converted for outcome in outcomes.values())} of {len(outcomes)} members."
+    options.close(done, "predict", "PAIRS_FILE", repeat=("model", "runs"))
 
 
 @click.command()

@@ -10,6 +10,7 @@ from ipre.corpus.records import LATIN_LETTERS, Bag, Sentence, Span
 
 _LATIN_LETTER = re.compile(f"[{LATIN_LETTERS}]")
 NAME_DOTS = "·•‧・･∙⋅."
+_NAME_PART = re.compile(rf"[^\s{NAME_DOTS}]+")
 
 
 class Mentions(NamedTuple):
@@ -70,6 +71,13 @@ def closest_pair(heads: Sequence[Span], tails: Sequence[Span]) -> tuple[Span, Sp
     neighbours = [(left, right) for left, right in zip(ordered, ordered[1:], strict=False) if left[1] != right[1]]
     (left, left_is_head), (right, _) = min(neighbours, key=lambda pair: pair[1][0][0] - pair[0][0][1])
     return (left, right) if left_is_head else (right, left)
+
+
+def surname(name: str) -> str:
+    """A Chinese name's first character, or the last part of a Latin or transcribed one."""
+    parts = _NAME_PART.findall(name) or [name]
+    chinese = not _LATIN_LETTER.match(parts[-1]) and not any(dot in name for dot in NAME_DOTS)
+    return (parts[0][:1] if chinese else parts[-1]).casefold()
 
 
 def lies_within(span: Span, longer: Span) -> bool:

@@ -56,6 +56,10 @@ class Bag(NamedTuple):
     relations: Answer | None = None
 
 
+def one_sentence_bags(bags: Iterable[Bag]) -> list[Bag]:
+    return [Bag(bag.id, bag.head, bag.tail, (sentence,)) for bag in bags for sentence in bag.sentences]
+
+
 class Entity(NamedTuple):
     text: str
     type: str
@@ -127,6 +131,15 @@ class Split:
         )
 
     @cached_property
+    def sentence_ids(self) -> list[str]:
+        """Bag by bag."""
+        return [sentence.id for bag in self.bags for sentence in bag.sentences]
+
+    @cached_property
+    def sentence_fingerprint(self) -> str:
+        return _digest([self.fingerprint, "\t".join(self.sentence_ids)])
+
+    @cached_property
     def labelled_fingerprint(self) -> str:
         labels = ("\t".join(sorted(bag.relations or ())) for bag in self.bags)
         return _digest([self.fingerprint, *labels, *(repr(document[:4]) for document in self.documents)])
@@ -146,6 +159,10 @@ class Split:
         """One for each bag or document, whatever its id and the order of its sentences."""
         keys = (f"{b.head}\t{b.tail}\t{min((s.raw for s in b.sentences), default='')}" for b in self.bags)
         return [zlib.crc32(key.encode()) for key in chain(keys, (document.text for document in self.documents))]
+
+    @property
+    def has_sentence_labels(self) -> bool:
+        return all(sentence.relations is not None for bag in self.bags for sentence in bag.sentences)
 
     def sentence_gold(self) -> dict[str, Answer]:
         labels = {s.id: s.relations for bag in self.bags for s in bag.sentences if s.relations is not None}

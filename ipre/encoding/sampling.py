@@ -11,9 +11,13 @@ from ipre.corpus.records import Answer
 
 
 def sample_epoch(
-    answers: Sequence[Answer], oversample_to: int, na_drop: float | Literal["auto"], rng: np.random.Generator
+    answers: Sequence[Answer],
+    oversample_to: int,
+    na_drop: float | Literal["auto"],
+    rng: np.random.Generator,
+    hardness: NDArray[np.float32] | None = None,
 ) -> NDArray[np.int64]:
-    """Indices of the epoch's bags, shuffled: rare classes repeated, NA bags thinned out."""
+    """Indices of the epoch's bags, shuffled: rare classes repeated, NA bags thinned out in favour of hard ones."""
     positive = [index for index, answer in enumerate(answers) if answer]
     na = np.array([index for index, answer in enumerate(answers) if not answer], dtype=np.int64)
     if na_drop == "auto":
@@ -33,4 +37,11 @@ def sample_epoch(
             repeats += added
 
     kept_na = na[rng.random(len(na)) >= na_drop]
+    if hardness is not None:
+        kept_na = na[draw(hardness[na], rng)[: len(kept_na)]]
     return rng.permutation(np.concatenate([np.array(positive + repeats, dtype=np.int64), kept_na]))
+
+
+def draw(weights: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.intp]:
+    """The order in which the items come when drawn by weight, without replacement."""
+    return np.argsort(rng.exponential(size=len(weights)) / weights)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ipre.corpus.mentions import locate
+from ipre.corpus.mentions import locate, surname
 from ipre.corpus.records import Bag, Span
 from ipre.encoding.tokenizer import Tokenizer
 
@@ -17,6 +17,7 @@ class Tokenized(NamedTuple):
     heads: tuple[Span, ...]  # in tokens
     tails: tuple[Span, ...]
     position: int  # of the sentence in its bag
+    same_surname: bool
 
 
 def tokenize_bags(bags: Sequence[Bag], tokenizer: Tokenizer) -> list[list[Tokenized]]:
@@ -28,6 +29,7 @@ def tokenize_bags(bags: Sequence[Bag], tokenizer: Tokenizer) -> list[list[Tokeni
             if not fault:
                 uses.setdefault(sentence.text, []).append((index, position, heads, tails))
 
+    same_surname = [surname(bag.head) == surname(bag.tail) for bag in bags]
     tokenized: list[list[Tokenized]] = [[] for _ in bags]
     for encoding, places in zip(tokenizer.encode(list(uses)), uses.values(), strict=True):
         ids, offsets = np.array(encoding.ids, dtype=np.int32), encoding.offsets
@@ -35,9 +37,8 @@ def tokenize_bags(bags: Sequence[Bag], tokenizer: Tokenizer) -> list[list[Tokeni
             continue
         starts, ends = zip(*offsets, strict=True)
         for index, position, heads, tails in places:
-            tokenized[index].append(
-                Tokenized(ids, _in_tokens(heads, starts, ends), _in_tokens(tails, starts, ends), position)
-            )
+            spans = _in_tokens(heads, starts, ends), _in_tokens(tails, starts, ends)
+            tokenized[index].append(Tokenized(ids, *spans, position, same_surname[index]))
     for sentences in tokenized:
         sentences.sort(key=lambda sentence: sentence.position)
     return tokenized

@@ -1,6 +1,7 @@
 """An encoder's tokenizer, mended for the characters of real Chinese text."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +11,13 @@ from tokenizers import Encoding, Regex, normalizers
 
 _PLAIN_FORMS = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "-", "–": "-", "…": "..."}
 _TEXTS_AT_ONCE = 4096
+TokenMemory = dict[str, dict[str, Encoding]]  # by tokenizer, then by text
 
 
 class Tokenizer:
     def __init__(self, serialized: str) -> None:
         self.serialized = serialized
+        self._known: dict[str, Encoding] | None = None
         self._backend = tokenizers.Tokenizer.from_str(serialized)
         # A literal "[SEP]" in a user's sentence is text.
         self._backend.encode_special_tokens = True
@@ -45,6 +48,15 @@ class Tokenizer:
         special = list(self._backend.get_added_tokens_decoder())
         return np.setdiff1d(np.arange(self._backend.get_vocab_size()), special)
 
+    def sharing(self, memory: TokenMemory | None) -> "Tokenizer":
+        """A copy that, with every equal tokenizer given this memory, encodes each text once."""
+        twin = copy(self)
+        twin._known = None if memory is None else memory.setdefault(self.serialized, {})
+        return twin
+
     def encode(self, texts: Sequence[str]) -> Iterator[Encoding]:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            yield from self._backend.encode_batch(texts[start : start + _TEXTS_AT_ONCE], add_special_tokens=False)
+            part, known = texts[start : start + _TEXTS_AT_ONCE], {} if self._known is None else self._known
+            new = [text for text in dict.fromkeys(part) if text not in known]
+            known.update(zip(new, self._backend.encode_batch(new, add_special_tokens=False), strict=True))
+            yield from (known[text] for text in part)

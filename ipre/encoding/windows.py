@@ -16,11 +16,23 @@ from ipre.encoding.tokenizer import Tokenizer
 # A token's roles are bits, because one token of a multilingual vocabulary can overlap both names.
 HEAD, TAIL, BETWEEN, HEAD_START, TAIL_START, OTHER_MENTION = (1 << bit for bit in range(6))
 NAME = HEAD | TAIL | OTHER_MENTION
+_MARKER_ROLES = np.array([HEAD, TAIL, HEAD | HEAD_START, TAIL | TAIL_START], dtype=np.uint8)
 
 
 class Window(NamedTuple):
     ids: NDArray[np.int32]
     roles: NDArray[np.uint8]
+    same_surname: bool
+
+    def reversed(self) -> "Window":
+        """The same tokens, with head and tail exchanged."""
+        heads, tails = HEAD | HEAD_START, TAIL | TAIL_START
+        roles = self.roles
+        exchanged = roles & (BETWEEN | OTHER_MENTION) | (roles & heads) << 1 | (roles & tails) >> 1
+        return self._replace(roles=exchanged.astype(np.uint8))
+
+    def part(self, kept: NDArray[np.intp] | NDArray[np.bool_]) -> "Window":
+        return Window(self.ids[kept], self.roles[kept], self.same_surname)
 
 
 def prediction_windows(sentences: Sequence[Tokenized], config: BagConfig, tokenizer: Tokenizer) -> list[Window]:
@@ -32,7 +44,7 @@ def prediction_windows(sentences: Sequence[Tokenized], config: BagConfig, tokeni
 def training_windows(
     sentences: Sequence[Tokenized], config: BagConfig, tokenizer: Tokenizer, rng: np.random.Generator
 ) -> list[Window]:
-    """One epoch's view of a bag: shuffled sentences, a random mention of each name, a little noise."""
+    """One epoch's view of the sentences drawn from a bag: a random mention of each name, a little noise."""
 
     def mentions(sentence: Tokenized) -> tuple[Span, Span]:
         heads, tails = sentence.heads, sentence.tails
@@ -40,15 +52,15 @@ def training_windows(
             return heads[rng.integers(len(heads))], tails[rng.integers(len(tails))]
         return closest_pair(heads, tails)
 
-    order = rng.permutation(len(sentences)) if config.shuffle_sentences else np.arange(len(sentences))
-    chosen = (sentences[index] for index in order[: config.max_sentences])
-    windows = _join((_piece(s, *mentions(s), config, tokenizer) for s in chosen), config)
+    windows = _join((_piece(s, *mentions(s), config, tokenizer, config.context) for s in sentences), config)
     kept = islice(windows, 1) if config.layout == "joined" else windows
     return [_wrap(_add_noise(window, config.token_noise, tokenizer, rng), tokenizer) for window in kept]
 
 
-def _piece(sentence: Tokenized, head: Span, tail: Span, config: BagConfig, tokenizer: Tokenizer) -> Window:
-    """One sentence with its roles, within the length limit."""
+def _piece(
+    sentence: Tokenized, head: Span, tail: Span, config: BagConfig, tokenizer: Tokenizer, context: int | None = None
+) -> Window:
+    """One sentence with its roles, within the length limit and within `context` tokens of either name."""
     ids = sentence.ids
     roles = np.zeros(len(ids), dtype=np.uint8)
     for start, end in sentence.heads + sentence.tails:
@@ -57,18 +69,26 @@ def _piece(sentence: Tokenized, head: Span, tail: Span, config: BagConfig, token
     roles[slice(*head)] |= HEAD
     roles[slice(*tail)] |= TAIL
     if config.layout == "marked":
+        markers = [tokenizer.head_marker, tokenizer.tail_marker]
+        if config.both_ways and tail < head:
+            markers.reverse()
         # Closing markers come first, so that they precede the opening one of an adjacent name.
-        places = [head[1], tail[1], head[0], tail[0]]
-        ids = np.insert(ids, places, [tokenizer.head_marker, tokenizer.tail_marker] * 2)
-        roles = np.insert(roles, places, [HEAD, TAIL, HEAD | HEAD_START, TAIL | TAIL_START])
+        places = np.concatenate([2 * np.array([head[1], tail[1], head[0], tail[0]]) - 1, 2 * np.arange(len(ids))])
+        order = places.argsort(kind="stable")
+        ids = np.concatenate([markers * 2, ids], dtype=np.int32)[order]
+        roles = np.concatenate([_MARKER_ROLES, roles])[order]
     else:
         roles[head[0]] |= HEAD_START
         roles[tail[0]] |= TAIL_START
-    if len(ids) <= config.max_tokens:
-        return Window(ids, roles)
-    head, tail = ((int(name[0]), int(name[-1]) + 1) for name in map(np.flatnonzero, (roles & HEAD, roles & TAIL)))
-    kept = around_names(len(ids), head, tail, config.max_tokens)
-    return Window(ids[kept], roles[kept])
+    window = Window(ids, roles, sentence.same_surname)
+    if context is not None:
+        near = np.convolve((roles & (HEAD | TAIL)) > 0, np.ones(2 * min(context, len(ids)) + 1, dtype=np.bool_))
+        window = window.part(near[min(context, len(ids)) :][: len(ids)])
+    if len(window.ids) <= config.max_tokens:
+        return window
+    names = (np.flatnonzero(window.roles & role) for role in (HEAD, TAIL))
+    head, tail = ((int(name[0]), int(name[-1]) + 1) for name in names)
+    return window.part(around_names(len(window.ids), head, tail, config.max_tokens))
 
 
 def around_names(length: int, head: Span, tail: Span, limit: int) -> NDArray[np.intp]:
@@ -99,7 +119,9 @@ def _join(pieces: Iterable[Window], config: BagConfig) -> Iterator[Window]:
 def _concatenate(pieces: Sequence[Window]) -> Window:
     if len(pieces) == 1:
         return pieces[0]
-    return Window(np.concatenate([p.ids for p in pieces]), np.concatenate([p.roles for p in pieces]))
+    return pieces[0]._replace(
+        ids=np.concatenate([p.ids for p in pieces]), roles=np.concatenate([p.roles for p in pieces])
+    )
 
 
 def _add_noise(window: Window, rate: float, tokenizer: Tokenizer, rng: np.random.Generator) -> Window:
@@ -110,7 +132,7 @@ def _add_noise(window: Window, rate: float, tokenizer: Tokenizer, rng: np.random
         return window
     ids = window.ids.copy()
     ids[replaced] = rng.choice(tokenizer.ordinary_ids, replaced.sum())
-    return Window(ids[kept], window.roles[kept])
+    return window._replace(ids=ids).part(kept)
 
 
 def _wrap(window: Window, tokenizer: Tokenizer) -> Window:
@@ -118,4 +140,4 @@ def _wrap(window: Window, tokenizer: Tokenizer) -> Window:
     ids[0], ids[1:-1], ids[-1] = tokenizer.first, window.ids, tokenizer.last
     roles = np.zeros(len(ids), dtype=np.uint8)
     roles[1:-1] = window.roles
-    return Window(ids, roles)
+    return Window(ids, roles, window.same_surname)

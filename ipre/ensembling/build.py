@@ -6,16 +6,21 @@ from pathlib import Path
 
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.records import Schema, Split
+from ipre.ensembling.conversion import fit_conversion
 from ipre.ensembling.folder import EnsembleManifest, check_free_for_ensemble, save_ensemble
-from ipre.ensembling.selection import Verdict, select, similarity
-from ipre.ensembling.voting import combine
+from ipre.ensembling.greedy import choose
+from ipre.ensembling.screening import choose_screen
+from ipre.ensembling.selection import Verdict, best_first, by_weight, select, similarity_matrix
+from ipre.ensembling.voting import combine, weighted_mean
 from ipre.errors import IpreError, first_few
 from ipre.keywords import load_rules
 from ipre.members.folder import LEAK, UNFINISHED, MemberFolder
+from ipre.probabilities import Probabilities
 from ipre.progress import log
 from ipre.recipe import Method
-from ipre.scoring import micro_score
+from ipre.scoring import micro_score, na_weight
 from ipre.tables import member_table
+from ipre.uncertainty import paired_gain, tally
 
 
 def members_in(runs: Path) -> list[MemberFolder]:
@@ -64,23 +69,51 @@ def build_ensemble(folders: Sequence[MemberFolder], method: Method, corpus: Corp
     tables = {name: member_table(folder, dev, schema) for name, folder in fit.items()}
     alone = {name: combine([table], schema, method) for name, table in tables.items()}
     f1 = {name: micro_score(gold, own.answers).f1 for name, own in alone.items()}
-    similarities = {a: {b: similarity(alone[a].decisions, alone[b].decisions) for b in fit} for a in fit}
-    verdicts = select(f1, similarities, method)
-    kept = [verdict.name for verdict in verdicts if verdict.kept]
-    answers = combine((tables[name] for name in kept), schema, method).answers
+    similarities = similarity_matrix({name: own.decisions for name, own in alone.items()})
+    ranked = best_first(f1)
+    if method.selection == "paper":
+        verdicts, choice = select(f1, similarities, method), None
+    else:
+        choice = choose([tables[name] for name in ranked], gold, schema, method)
+        verdicts = by_weight(f1, dict(zip(ranked, choice.weights.tolist(), strict=True)))
+        method = method.model_copy(update={"threshold": choice.threshold})
+    weights = {verdict.name: verdict.weight for verdict in verdicts if verdict.kept}
+    kept = {name: fit[name] for name in weights}
+    answers = combine((tables[name] for name in kept), schema, method, weights.values()).answers
+    compared = (answers, alone[ranked[0]].answers) if choice is None else (choice.held_out, choice.held_out_alone)
+
+    conversion = screen = None
+    if method.sentence_scores and not schema.single_label and dev.has_sentence_labels:
+        scores = sentence_scores(list(kept.values()), list(weights.values()), dev, schema)
+        conversion = None if scores is None else fit_conversion(dev, answers, scores, schema, rules)
+    if method.screen and schema.na is not None and not any(folder.foreign for folder in kept.values()):
+        costs = {name: folder.shape[0] * folder.shape[1] ** 2 for name, folder in kept.items()}
+        screen = choose_screen({name: tables[name] for name in kept}, costs, answers, dev)
 
     manifest = EnsembleManifest(
         relations=schema,
         method=method.model_copy(update={"keywords": method.keywords and Path(method.keywords).name}),
         rules=rules,
-        members={name: fit[name].weights_fingerprint for name in kept},
+        members={name: folder.weights_fingerprint for name, folder in kept.items()},
         verdicts=verdicts + unfit,
         similarities=similarities,
         dev=micro_score(gold, answers).as_dict(),
         dev_with_rules=micro_score(gold, map(rules.corrected, answers, dev.bags)).as_dict(),
+        gain=paired_gain(*(tally(gold, side, na_weight(gold, method.na_share)) for side in compared)),
+        conversion=conversion,
+        screen=screen,
     )
-    save_ensemble(path, manifest, [fit[name] for name in kept])
+    save_ensemble(path, manifest, list(kept.values()))
     return manifest
+
+
+def sentence_scores(
+    folders: Sequence[MemberFolder], weights: Sequence[float], split: Split, schema: Schema
+) -> Probabilities | None:
+    """The mean over the members that score sentences, if any do."""
+    scoring = [(folder, weight) for folder, weight in zip(folders, weights, strict=True) if folder.scores_sentences()]
+    tables = (member_table(folder, split, schema, by_sentence=True) for folder, _ in scoring)
+    return weighted_mean(tables, (weight for _, weight in scoring)) if scoring else None
 
 
 def _why_unfit(folder: MemberFolder, schema: Schema, dev: Split) -> str:

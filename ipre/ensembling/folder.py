@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ipre.corpus.records import Schema
+from ipre.ensembling.conversion import Conversion
+from ipre.ensembling.screening import Screen
 from ipre.ensembling.selection import Verdict
 from ipre.errors import IpreError
 from ipre.files import write_json
@@ -15,6 +17,7 @@ from ipre.members.folder import MANIFEST, UNFINISHED, MemberFolder
 from ipre.recipe import Method
 from ipre.settings import Settings
 from ipre.stored import FORMAT_VERSION, damaged
+from ipre.uncertainty import Gain
 
 ENSEMBLE_MANIFEST = "ensemble.json"
 _MEMBERS = "members"
@@ -30,6 +33,14 @@ class EnsembleManifest(Settings):
     similarities: dict[str, dict[str, float]]
     dev: dict[str, float]  # before the keyword rules
     dev_with_rules: dict[str, float]
+    gain: Gain | None = None  # in bag F1 over the best member
+    conversion: Conversion | None = None
+    screen: Screen | None = None
+
+    @property
+    def weights(self) -> list[float]:
+        by_name = {verdict.name: verdict.weight for verdict in self.verdicts}
+        return [by_name[name] for name in self.members]
 
 
 def check_free_for_ensemble(path: Path) -> None:
@@ -51,18 +62,17 @@ def save_ensemble(path: Path, manifest: EnsembleManifest, members: Sequence[Memb
         shutil.rmtree(outdated)
 
 
-def member_folders(path: Path, manifest: EnsembleManifest) -> list[MemberFolder]:
-    """Each member beside the ensemble, whose cached tables all ensembles share, or else the folder's own copy."""
-    folders = []
+def member_copies(path: Path, manifest: EnsembleManifest) -> list[list[MemberFolder]]:
+    """For each member: the one beside the ensemble, whose cached tables all ensembles share, and the own copy."""
+    copies = []
     for name, fingerprint in manifest.members.items():
         places = [MemberFolder(path.parent / name), MemberFolder(_own_copy(path, name, fingerprint))]
-        found = next((place for place in places if _holds(place, fingerprint)), None)
-        if found is None:
+        copies.append([place for place in places if _holds(place, fingerprint)])
+        if not copies[-1]:
             if places[-1].finished:
                 places[-1].verify()  # names the cause, such as a newer format
             raise damaged(path, f"the member {name} is missing, or its {MANIFEST} cannot be read")
-        folders.append(found)
-    return folders
+    return copies
 
 
 def _holds(folder: MemberFolder, fingerprint: str) -> bool:

@@ -1,6 +1,8 @@
-"""Which members join the ensemble: the strong ones that are unlike each other."""
+"""Which members join the ensemble, and why."""
 
 from collections.abc import Mapping
+
+import numpy as np
 
 from ipre.probabilities import Decisions
 from ipre.recipe import Method
@@ -15,21 +17,43 @@ class Verdict(Settings):
     f1: float | None
     kept: bool
     reason: str
+    weight: float = 1.0  # in the mean, if kept
 
 
-def similarity(first: Decisions, second: Decisions) -> float:
+def similarity_matrix(decisions: Mapping[str, Decisions]) -> dict[str, dict[str, float]]:
     """F1 of the bags that get the same answer other than NA, among those that either member answers."""
-    answered = first.any(axis=1)
-    total = int(answered.sum() + second.any(axis=1).sum())
-    same = int((answered & (first == second).all(axis=1)).sum())
-    return 2 * same / total if total else 1.0
+    answered = {name: np.flatnonzero(own.any(axis=1)) for name, own in decisions.items()}
+
+    def similarity(first: str, second: str) -> float:
+        rows, total = answered[first], len(answered[first]) + len(answered[second])
+        same = int((decisions[first][rows] == decisions[second][rows]).all(axis=1).sum())
+        return 2 * same / total if total else 1.0
+
+    return {first: {second: similarity(first, second) for second in decisions} for first in decisions}
+
+
+def best_first(f1: Mapping[str, float]) -> list[str]:
+    return sorted(f1, key=lambda name: (-f1[name], name))
+
+
+def by_weight(f1: Mapping[str, float], weights: Mapping[str, float]) -> list[Verdict]:
+    return [
+        Verdict(
+            name=name,
+            f1=f1[name],
+            kept=weight > 0,
+            reason=f"weight {weight:.2f}" if weight else "seldom lowers the others' error",
+            weight=weight,
+        )
+        for name, weight in weights.items()
+    ]
 
 
 def select(f1: Mapping[str, float], similarities: Mapping[str, Mapping[str, float]], method: Method) -> list[Verdict]:
-    """One verdict a member, from best to worst; equals are taken in the order of their names."""
+    """The paper's rule: the strong members that are unlike each other."""
     floor = method.min_f1_ratio * max(f1.values())
     verdicts: list[Verdict] = []
-    for name in sorted(f1, key=lambda name: (-f1[name], name)):
+    for name in best_first(f1):
         nearest = max((v.name for v in verdicts if v.kept), key=similarities[name].__getitem__, default=None)
         if nearest is None:
             kept, reason = True, "the best on dev"

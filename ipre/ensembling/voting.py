@@ -1,6 +1,7 @@
 """From the members' probabilities to the ensemble's answers."""
 
 from collections.abc import Iterable
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,19 +17,33 @@ class Combined(NamedTuple):
     answers: list[Answer]
 
 
-def combine(tables: Iterable[Probabilities], schema: Schema, method: Method) -> Combined:
-    """Every relation whose mean is over the threshold; where there is none, the mode of the members' votes."""
-    total, votes, count = np.zeros(()), np.zeros((), dtype=np.int32), 0
-    for table in tables:
-        total = total + table.astype(np.float64)
-        votes = votes + most_probable(table, over=method.vote_threshold)
-        count += 1
+def weighted_mean(tables: Iterable[Probabilities], weights: Iterable[float]) -> Probabilities:
+    total, weight_sum = np.zeros(()), 0.0
+    for table, weight in zip(tables, weights, strict=False):
+        if weight:
+            total, weight_sum = total + table * np.float64(weight), weight_sum + weight
     # Back at the tables' precision, the mean of 0.4 and 0.6 is exactly 0.5.
-    mean = (total / count).astype(np.float32)
-    decisions = decide(mean, schema, method.threshold)
-    if not schema.single_label:
+    return (total / weight_sum).astype(np.float32)
+
+
+def combine(
+    tables: Iterable[Probabilities], schema: Schema, method: Method, weights: Iterable[float] | None = None
+) -> Combined:
+    """Every relation whose mean is over the threshold; where there is none, the paper lets the members vote."""
+    voting = method.selection == "paper" and not schema.single_label
+    ballots = []
+
+    def counted(table: Probabilities) -> Probabilities:
+        if voting:
+            ballots.append(most_probable(table, over=method.vote_threshold))
+        return table
+
+    mean = weighted_mean(map(counted, tables), repeat(1.0) if weights is None else weights)
+    decisions = decide(mean, schema, method.fixed_threshold)
+    if voting:
         undecided = ~decisions.any(axis=1)
-        decisions[undecided] = _mode(votes[undecided], mean[undecided], count)
+        votes = np.sum([ballot[undecided] for ballot in ballots], axis=0)
+        decisions[undecided] = _mode(votes, mean[undecided], len(ballots))
     return Combined(mean, decisions, to_answers(decisions, schema.relations))
 
 

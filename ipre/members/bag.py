@@ -1,24 +1,25 @@
 """The bag classifier: an encoder, features pooled from the names and the text between, and a sigmoid."""
 
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import gelu
 
 from ipre.config import BagConfig
-from ipre.corpus.records import NO_RELATION, Answer, Bag, Schema, Split
+from ipre.corpus.records import Bag, Schema, Split
 from ipre.encoding import windows
-from ipre.encoding.sampling import sample_epoch
+from ipre.encoding.runs import owners_of, starts_of
 from ipre.encoding.sentences import tokenize_bags
-from ipre.encoding.tokenizer import Tokenizer
+from ipre.encoding.tokenizer import Tokenizer, TokenMemory
 from ipre.encoding.windows import Window
-from ipre.members.bag_level import bag_losses, initial_bias, predict_by_maximum, targets_of
+from ipre.members.bag_level import any_of_losses, bag_losses, initial_bias, predict_by_maximum
+from ipre.members.bag_plans import View, labelled_plan
 from ipre.members.base import Member, TrainingPlan
-from ipre.members.batching import fill_batches
-from ipre.members.encoder import Dropout, Packed
+from ipre.members.dropout import Dropout
+from ipre.members.encoder import Backbone
+from ipre.members.packing import Packed
 from ipre.members.pooling import attention_pool, max_pool
 from ipre.probabilities import Probabilities
 
@@ -27,102 +28,82 @@ FEATURE_ROLES = {
     "v2": (windows.HEAD, windows.TAIL),
     "v3": (windows.HEAD, windows.TAIL, windows.BETWEEN),
 }
-
-
-class Batch(NamedTuple):
-    windows: list[Window]
-    owners: Tensor  # [windows], the bag that each belongs to
-    targets: Tensor  # [bags, relations]
+# A lone vector has to move further than a matrix's rows to count as much, so it is magnified.
+_MAGNIFIED = 10
 
 
 class BagMember(Member):
     config: BagConfig
 
-    def __init__(self, config: BagConfig, schema: Schema, pretrained: Any, tokenizer: Tokenizer) -> None:
-        super().__init__(config, schema, pretrained, tokenizer)
+    def __init__(self, config: BagConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer) -> None:
+        super().__init__(config, schema, backbone, tokenizer)
         self._roles = np.array(FEATURE_ROLES[config.features], dtype=np.uint8)
-        width = self.encoder.width
+        width, relations = self.encoder.width, len(schema.relations)
         features = len(self._roles) * width
         self.attention = nn.Linear(width, len(self._roles), bias=False) if config.pooling == "attention" else None
-        self.dense = nn.Sequential(nn.Linear(features, width), nn.GELU()) if config.dense else nn.Identity()
+        self.dense = nn.Sequential(nn.Linear(features, width)) if config.dense else nn.Identity()
         self.dropout = Dropout(config.dropout)
-        self.classifier = nn.Linear(width if config.dense else features, len(schema.relations))
+        self.classifier = nn.Linear(width if config.dense else features, relations)
         nn.init.constant_(self.classifier.bias, initial_bias(schema))
-
-    @property
-    def reads_sentences_alone(self) -> bool:
-        return self.config.layout == "marked"
+        self.surname = nn.Parameter(torch.zeros(2, self.classifier.in_features)) if config.surname_cue else None
+        # Relations are not equally common in both orders: more bags name a father than a son.
+        self.reverse_bias = nn.Parameter(torch.zeros(relations)) if config.both_ways else None
 
     def logits(self, batch: Sequence[Window]) -> Tensor:
         """[windows, relations]."""
         # A pair and its reverse, and other pairs of a sentence, often differ only in their roles.
-        distinct = {window.ids.tobytes(): window.ids for window in batch}
+        distinct = {window.ids.tobytes(): window.ids for window in sorted(batch, key=lambda window: len(window.ids))}
         packed = Packed.of(list(distinct.values()), self.device)
-        start_of = dict(zip(distinct, accumulate(packed.lengths, initial=0), strict=False))
+        start_of = dict(zip(distinct, starts_of(packed.lengths), strict=False))
         lengths = [len(window.ids) for window in batch]
-        shifts = np.array([start_of[window.ids.tobytes()] for window in batch]) - (np.cumsum(lengths) - lengths)
+        shifts = np.array([start_of[window.ids.tobytes()] for window in batch]) - starts_of(lengths)
 
         tokens, features = np.nonzero(np.concatenate([window.roles for window in batch])[:, None] & self._roles)
-        owners = np.repeat(np.arange(len(batch)), lengths)[tokens]
-        wanted, rows, feature, groups = (
-            torch.as_tensor(indices, device=self.device)
-            for indices in (
-                *np.unique(tokens + shifts[owners], return_inverse=True),
-                features,
-                owners * len(self._roles) + features,
-            )
-        )
+        owners = owners_of(lengths)[tokens]
+        wanted, rows = map(self.on_device, np.unique(tokens + shifts[owners], return_inverse=True))
+        groups, count = self.on_device(owners * len(self._roles) + features), len(batch) * len(self._roles)
         with self.encoder_precision():
             hidden = self.encoder(packed, wanted).float().index_select(0, rows)
-        count = len(batch) * len(self._roles)
         if self.attention is None:
             pooled = max_pool(hidden, groups, count)
         else:
-            pooled = attention_pool(hidden, self.attention(hidden).gather(1, feature[:, None]), groups, count)
-        logits: Tensor = self.classifier(self.dropout(self.dense(pooled.view(len(batch), -1))))
+            scores = self.attention(hidden).gather(1, self.on_device(features[:, None]))
+            pooled = attention_pool(hidden, scores, groups, count)
+
+        summary = self.dense(pooled.view(len(batch), -1))
+        if self.surname is not None:
+            same = self.on_device(np.array([window.same_surname for window in batch], dtype=np.int64))
+            summary = summary + _MAGNIFIED * self.surname.index_select(0, same)
+        logits: Tensor = self.classifier(self.dropout(gelu(summary) if self.config.dense else summary))
         return logits
 
-    def forward(self, batch: Batch) -> Tensor:
-        return bag_losses(self.logits(batch.windows), batch.owners, batch.targets, self.schema).sum()
+    def forward(self, batch: Sequence[View]) -> Tensor:
+        logits = self.logits([window for view in batch for window in view.windows])
+        owners = self.on_device(owners_of([len(view.windows) for view in batch]))
+        targets = self.on_device(np.stack([view.target for view in batch]))
+        losses = bag_losses(logits, owners, targets, self.schema)
+        if self.reverse_bias is not None:
+            inferred = any_of_losses(logits + _MAGNIFIED * self.reverse_bias, owners, targets, self.schema)
+            losses = torch.where(self.on_device(np.array([view.inferred for view in batch])), inferred, losses)
+        return losses.sum()
 
     def plan_training(self, train: Split) -> TrainingPlan:
-        bags = train.bags
-        readable = [pair for pair in zip(bags, tokenize_bags(bags, self.tokenizer), strict=True) if pair[1]]
-        answers = [bag.relations or NO_RELATION for bag, _ in readable]
-        config = self.config
+        return labelled_plan(train.bags, self.config, self.schema, self.tokenizer)
 
-        def batches(indices: Sequence[int], rng: np.random.Generator) -> list[Batch]:
-            views = [
-                (windows.training_windows(readable[i][1], config, self.tokenizer, rng), answers[i]) for i in indices
-            ]
-            sizes = (sum(len(window.ids) for window in view) for view, _ in views)
-            return [self._batch(group) for group in fill_batches(views, sizes, config.batch_tokens)]
-
-        return TrainingPlan(
-            config.epochs,
-            lambda rng: sample_epoch(answers, config.oversample_to, config.na_drop, rng).tolist(),
-            batches,
-        )
+    def usual_rate(self) -> float:
+        if self.config.layout == "joined":
+            return super().usual_rate()
+        return min(2e-4, 1e-3 / int(self.encoder.architecture.get("num_hidden_layers", 12)))
 
     @torch.inference_mode()
-    def predict(self, bags: Sequence[Bag]) -> Probabilities:
-        self.eval()
+    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
+        if self.training:
+            self.eval()
 
         def read(chunk: Sequence[Bag]) -> list[list[Window]]:
-            tokenized = tokenize_bags(chunk, self.tokenizer)
+            tokenized = tokenize_bags(chunk, self.tokenizer.sharing(memory))
             return [windows.prediction_windows(sentences, self.config, self.tokenizer) for sentences in tokenized]
 
         return predict_by_maximum(
             bags, read, self.logits, self.schema, self.config.batch_tokens, repeats_are_cheap=True
-        )
-
-    def _batch(self, bags: Sequence[tuple[list[Window], Answer]]) -> Batch:
-        owned = sorted(
-            ((window, owner) for owner, (view, _) in enumerate(bags) for window in view),
-            key=lambda pair: len(pair[0].ids),
-        )
-        return Batch(
-            [window for window, _ in owned],
-            torch.tensor([owner for _, owner in owned], device=self.device),
-            targets_of([answer for _, answer in bags], self.schema).to(self.device),
         )

@@ -7,15 +7,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad, softplus
 
 from ipre.corpus.records import Answer, Bag, Schema
 from ipre.members.batching import fill_batches
 from ipre.members.pooling import log_sum_exp_pool
-from ipre.probabilities import Probabilities
+from ipre.probabilities import Probabilities, to_decisions
 from ipre.progress import progress_bar
 
 _BAGS_AT_ONCE = 4096
+_IMPOSSIBLE = -1e4
 
 
 class HasTokens(Protocol):
@@ -31,10 +32,9 @@ def initial_bias(schema: Schema) -> float:
     return 0.0 if schema.single_label else -4.0
 
 
-def targets_of(answers: Sequence[Answer], schema: Schema) -> Tensor:
+def targets_of(answers: Sequence[Answer], schema: Schema) -> Probabilities:
     """[answers, relations]."""
-    rows = [[name in answer for name in schema.relations] for answer in answers]
-    return torch.tensor(rows, dtype=torch.float32).view(len(answers), len(schema.relations))
+    return to_decisions(answers, schema.relations).astype(np.float32)
 
 
 def bag_losses(logits: Tensor, owners: Tensor, targets: Tensor, schema: Schema) -> Tensor:
@@ -42,8 +42,18 @@ def bag_losses(logits: Tensor, owners: Tensor, targets: Tensor, schema: Schema) 
     pooled = log_sum_exp_pool(logits, owners, len(targets))
     if not schema.single_label:
         return binary_cross_entropy_with_logits(pooled, targets, reduction="none").sum(1)
-    classes = torch.where(targets.any(1), targets.argmax(1), len(schema.relations))
-    return cross_entropy(_with_na(pooled, schema), classes, reduction="none")
+    if schema.na is not None:
+        targets = torch.cat([targets, 1 - targets.sum(1, keepdim=True)], dim=1)
+    return cross_entropy(_with_na(pooled, schema), targets, reduction="none")
+
+
+def any_of_losses(logits: Tensor, owners: Tensor, options: Tensor, schema: Schema) -> Tensor:
+    """As `bag_losses`, where a bag has one of its `options` [bags, relations], or no relation if it has none."""
+    pooled = log_sum_exp_pool(logits, owners, len(options))
+    related, merged = options.amax(1), pooled.masked_fill(options == 0, _IMPOSSIBLE).logsumexp(1)
+    if schema.single_label:
+        return _with_na(pooled, schema).logsumexp(1) - related * merged
+    return (softplus(pooled) * (1 - options)).sum(1) + related * softplus(-merged)
 
 
 def predict_by_maximum(
@@ -66,16 +76,19 @@ def predict_by_maximum(
                 1 + len(ids) // 8 if repeats_are_cheap and n and np.array_equal(ids, tokens[n - 1]) else len(ids)
                 for n, ids in enumerate(tokens)
             )
-            done = 0
-            for group in fill_batches(owned, sizes, batch_tokens):
-                batch, owners = zip(*group, strict=True)
-                np.maximum.at(values, list(owners), _probabilities(logits(batch), schema).cpu().numpy())
+            found, done = [], 0
+            for group in fill_batches([sequence for sequence, _ in owned], sizes, batch_tokens):
+                found.append(logits(group))
                 done += len(group)
                 bar.update(start + len(chunk) * done // len(owned) - bar.n)
+            if found:
+                # Fetched once, so that a GPU does not wait for the host between batches.
+                fetched = probabilities_of(torch.cat(found), schema).cpu().numpy()
+                np.maximum.at(values, [owner for _, owner in owned], fetched)
     return values
 
 
-def _probabilities(logits: Tensor, schema: Schema) -> Tensor:
+def probabilities_of(logits: Tensor, schema: Schema) -> Tensor:
     return _with_na(logits, schema).softmax(1)[:, : len(schema.relations)] if schema.single_label else logits.sigmoid()
 
 

@@ -1,5 +1,6 @@
 """What the training loop and the prediction path need from any kind of member."""
 
+import json
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -7,13 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ipre.config import MemberConfig
-from ipre.corpus.records import Bag, Schema, Split
-from ipre.encoding.tokenizer import Tokenizer
-from ipre.members.encoder import Encoder
+from ipre.corpus.records import Answer, Bag, Schema, Split
+from ipre.encoding.tokenizer import Tokenizer, TokenMemory
+from ipre.members import int8
+from ipre.members.encoder import Backbone, Encoder
 from ipre.members.folder import ARCHITECTURE, TOKENIZER
+from ipre.members.packing import to_device
 from ipre.probabilities import Probabilities, decide, to_answers
 from ipre.scoring import Evaluation, score_answers
 
@@ -27,12 +31,12 @@ class TrainingPlan(NamedTuple):
 
 
 class Member(nn.Module, ABC):
-    def __init__(self, config: MemberConfig, schema: Schema, pretrained: Any, tokenizer: Tokenizer) -> None:
+    def __init__(self, config: MemberConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer) -> None:
         super().__init__()
         self.config = config
         self.schema = schema
         self.tokenizer = tokenizer
-        self.encoder = Encoder(pretrained, config)
+        self.encoder = Encoder(backbone, config)
 
     @abstractmethod
     def plan_training(self, train: Split) -> TrainingPlan: ...
@@ -42,30 +46,29 @@ class Member(nn.Module, ABC):
         """The loss, summed over the batch's examples."""
 
     @abstractmethod
-    def predict(self, bags: Sequence[Bag]) -> Probabilities:
+    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
         """[bags, relations]; zeros for a bag in which no sentence names both people."""
 
-    @property
-    def reads_sentences_alone(self) -> bool:
-        """Whether a bag's probability is the maximum of its sentences' own."""
-        return True
-
     def evaluate(self, split: Split) -> Evaluation:
-        values = self.predict(split.bags)
-        answers = to_answers(decide(values, self.schema), self.schema.relations)
         gold = split.gold()
-        return score_answers(gold, dict(zip(gold, answers, strict=True)), self.schema)
+        return score_answers(gold, dict(zip(gold, self.answers(split), strict=True)), self.schema)
+
+    def answers(self, split: Split) -> list[Answer]:
+        """What the member alone says of each example."""
+        return to_answers(decide(self.predict(split.bags), self.schema), self.schema.relations)
 
     def rate_and_decay(self, name: str) -> tuple[float, float]:
         """The peak learning rate and the weight decay of the parameter with this name."""
         config = self.config
-        usual = 5e-5 if self.encoder.model.config.model_type == "ernie" else 3e-5
-        rate = (config.learning_rate or usual) if name.startswith("encoder.") else config.head_learning_rate
+        rate = (config.learning_rate or self.usual_rate()) if name.startswith("encoder.") else config.head_learning_rate
         return rate, config.weight_decay
+
+    def usual_rate(self) -> float:
+        return 5e-5 if self.encoder.architecture["model_type"] == "ernie" else 3e-5
 
     def text_files(self) -> dict[str, str]:
         """What the network is rebuilt from, beside its weights, by file name."""
-        return {TOKENIZER: self.tokenizer.serialized, ARCHITECTURE: self.encoder.model.config.to_json_string()}
+        return {TOKENIZER: self.tokenizer.serialized, ARCHITECTURE: json.dumps(self.encoder.architecture, indent=1)}
 
     def encoder_fingerprint(self) -> int:
         """Tells one pretrained encoder from another under the same name."""
@@ -87,10 +90,15 @@ class Member(nn.Module, ABC):
     def encoder_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bf16)
 
-    def freeze_for_prediction(self) -> None:
-        """Round the encoder's matrices once, as autocast would on every batch. The answers stay the same."""
+    def on_device(self, array: NDArray[Any]) -> Tensor:
+        return to_device(array, self.device)
+
+    def freeze_for_prediction(self, ranges: int8.Ranges | None = None) -> None:
+        """Round the encoder's matrices once: to int8 given their inputs' ranges, else as autocast would."""
         self.eval().requires_grad_(False)
-        if self.uses_bf16:
+        if ranges:
+            int8.quantize(self.encoder, ranges, self.uses_bf16)
+        elif self.uses_bf16:
             for module in self.encoder.modules():
                 if isinstance(module, nn.Linear):
                     module.to(torch.bfloat16)

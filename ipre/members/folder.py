@@ -1,15 +1,17 @@
 """A member's folder, as far as it can be read without torch."""
 
+import json
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ipre.config import AnyConfig
+from ipre.config import PAPER_DEFAULTS, AnyConfig
 from ipre.corpus.records import Schema, Split
 from ipre.settings import Settings
 from ipre.stored import FORMAT_VERSION, damaged, read_manifest
@@ -19,6 +21,7 @@ WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
 ARCHITECTURE = "encoder.json"
 LEXICON = "lexicon.json"
+INT8 = "int8.safetensors"
 SEEN = "seen.npy"
 TABLES = "tables"
 UNFINISHED = "unfinished"
@@ -42,6 +45,14 @@ class Manifest(Settings):
     best_epoch: int
     dev: dict[str, float]
     log: list[EpochLog]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: Any) -> Any:
+        config = values.get("config")
+        if values.get("format_version") == 1 and isinstance(config, dict) and config.get("kind") == "bag":
+            return values | {"config": PAPER_DEFAULTS | config}
+        return values
 
 
 @dataclass(frozen=True)
@@ -69,16 +80,34 @@ class MemberFolder:
             return checksum(self.table_path("dev")) if self.table_path("dev").is_file() else ""
         return self.manifest.checksums.get(WEIGHTS, "")
 
-    def has_seen(self, split: Split) -> NDArray[np.bool_]:
-        """Which of the split's examples the member was trained on, as far as it records that."""
+    @property
+    def seen(self) -> NDArray[np.uint32]:
+        """The hashes of the examples that the member was trained on, as far as it records them."""
         try:
-            seen = np.load(self.path / SEEN, allow_pickle=False) if (self.path / SEEN).exists() else []
+            exists = (self.path / SEEN).exists()
+            return np.asarray(np.load(self.path / SEEN, allow_pickle=False) if exists else [], dtype=np.uint32)
         except (ValueError, EOFError) as error:
             raise damaged(self.path / SEEN, str(error)) from error
-        return np.isin(split.example_hashes, seen)
 
-    def table_path(self, split: str) -> Path:
-        return self.path / TABLES / f"{split}.npz"
+    def has_seen(self, split: Split) -> NDArray[np.bool_]:
+        return np.isin(split.example_hashes, self.seen)
+
+    def table_path(self, split: str, by_sentence: bool = False) -> Path:
+        return self.path / TABLES / f"{split}{'.sentences' if by_sentence else ''}.npz"
+
+    def scores_sentences(self) -> bool:
+        if self.foreign:
+            return self.table_path("dev", by_sentence=True).is_file()
+        return self.manifest.config.reads_sentences_alone
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """The encoder's depth and width."""
+        try:
+            architecture = json.loads((self.path / ARCHITECTURE).read_bytes())
+        except (OSError, ValueError) as error:
+            raise damaged(self.path / ARCHITECTURE, str(error)) from error
+        return architecture.get("num_hidden_layers", 12), architecture.get("hidden_size", 768)
 
     def verify(self) -> None:
         for name in (WEIGHTS, TOKENIZER, ARCHITECTURE, *([LEXICON] if self.manifest.config.kind == "ksbert" else [])):

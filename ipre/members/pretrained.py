@@ -1,20 +1,23 @@
 """Getting a pretrained encoder from the hub, its cache or a folder."""
 
+import json
 import os
 import sys
 from pathlib import Path
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from ipre.config import ENCODER_ALIASES, MemberConfig
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError, first_few
+from ipre.members.bert import Bert, from_transformers, is_bert
+from ipre.members.encoder import Backbone
 from ipre.progress import log
 
 
-def load_pretrained(config: MemberConfig) -> tuple[PreTrainedModel, Tokenizer]:
+def load_pretrained(config: MemberConfig) -> tuple[Backbone, Tokenizer]:
     # Its reports list the layers and heads that are left out on purpose.
     transformers.logging.set_verbosity_error()
     if not sys.stderr.isatty():
@@ -54,4 +57,15 @@ def load_pretrained(config: MemberConfig) -> tuple[PreTrainedModel, Tokenizer]:
         raise IpreError(f"The encoder '{source}' has no vocabulary. Add its vocab.txt or tokenizer.json.")
     if len(backend.encode("").ids) < 2:
         raise IpreError(f"'{source}' is not a BERT-like encoder: it has no start and end tokens. Choose another.")
-    return model, Tokenizer.mended(backend)
+    return backbone_of(model, config.dropout), Tokenizer.mended(backend)
+
+
+def backbone_of(model: transformers.PreTrainedModel, dropout: float) -> Backbone:
+    architecture = json.loads(model.config.to_json_string(use_diff=False))
+    architecture.pop("_name_or_path", None)
+    if not is_bert(architecture):
+        return Backbone(model, architecture)
+    bert = Bert(architecture, dropout)
+    weights = {name: weight.clone() for name, weight in model.state_dict().items() if not name.startswith("pooler.")}
+    bert.load_state_dict(from_transformers(weights), assign=True)
+    return Backbone(bert, architecture)

@@ -2,23 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
-
-import numpy as np
+from typing import Any, NotRequired, TypedDict
 
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.mentions import closest_pair, locate
 from ipre.corpus.records import Answer, Bag, Schema
 from ipre.corpus.rows import Table
-from ipre.ensembling.voting import combine
+from ipre.encoding.runs import starts_of
+from ipre.ensembling.screening import Screen
 from ipre.errors import first_few
 from ipre.keywords import KeywordRules
+from ipre.predicting.committee import Committee
 from ipre.probabilities import Probabilities
 from ipre.progress import log
-from ipre.recipe import Method
-
-if TYPE_CHECKING:
-    from ipre.members.base import Member
 
 MOST_SUPPORTING = 5
 
@@ -54,10 +50,13 @@ class Prediction(TypedDict):
 
 @dataclass(frozen=True)
 class Predictor:
-    networks: Sequence["Member"]
-    schema: Schema
-    method: Method
+    committee: Committee
     rules: KeywordRules
+    screen: tuple[int, Screen] | None  # with its member's place in the committee
+
+    @property
+    def schema(self) -> Schema:
+        return self.committee.schema
 
     def predict(self, table: Table) -> list[Prediction]:
         predictions = self.predict_bags(group_rows(table.rows, self.schema.single_label))
@@ -98,33 +97,14 @@ class Predictor:
         return predictions
 
     def _relations(self, bags: Sequence[Bag]) -> Iterator[list[Relation]]:
-        sizes = [len(bag.sentences) for bag in bags]
-        starts = np.cumsum([0, *sizes])
-        singles = [bag._replace(sentences=(sentence,)) for bag in bags for sentence in bag.sentences]
-        by_sentence = np.zeros((len(singles), len(self.schema.relations)), dtype=np.float32)
-        tables = []
-        for network in self.networks:
-            if network.reads_sentences_alone:
-                values = self._predict(network, singles)
-                tables.append(np.maximum.reduceat(values, starts[:-1]))
-                by_sentence += values
-            else:
-                tables.append(self._predict(network, bags))
-        probabilities, _, answers = combine(tables, self.schema, self.method)
-        if self.method.bag_rules:
-            answers = list(map(self.rules.corrected, answers, bags))
-
-        # The other members read sentences one by one only where a relation needs its evidence.
-        needed = np.flatnonzero(np.repeat([bool(answer) for answer in answers], sizes))
-        for network in self.networks:
-            if not network.reads_sentences_alone:
-                by_sentence[needed] += self._predict(network, [singles[row] for row in needed.tolist()])
-        by_sentence /= len(self.networks)
-        for bag, answer, overall, start in zip(bags, answers, probabilities, starts, strict=False):
-            yield self._explain(bag, answer, overall, by_sentence[start : start + len(bag.sentences)]) if answer else []
-
-    def _predict(self, network: "Member", bags: Sequence[Bag]) -> Probabilities:
-        return network.predict(bags)[:, [network.schema.relations.index(name) for name in self.schema.relations]]
+        for chunk in self.committee.chunks(bags):
+            probabilities, answers, by_sentence = self.committee.read(chunk, self.screen)
+            if self.committee.method.bag_rules:
+                answers = list(map(self.rules.corrected, answers, chunk))
+            starts = starts_of([len(bag.sentences) for bag in chunk])
+            for bag, answer, overall, start in zip(chunk, answers, probabilities, starts, strict=True):
+                own = by_sentence[start : start + len(bag.sentences)]
+                yield self._explain(bag, answer, overall, own) if answer else []
 
     def _explain(self, bag: Bag, answer: Answer, overall: Probabilities, by_sentence: Probabilities) -> list[Relation]:
         passed = [self.rules.supported(answer, bag, sentence) for sentence in bag.sentences]
@@ -147,9 +127,5 @@ class Predictor:
         return sorted(relations, key=lambda relation: -relation["probability"])
 
     def _length_note(self, text: str) -> str:
-        for network in self.networks:
-            limit = network.config.max_tokens
-            # The markers around the names take four tokens.
-            if len(text) + 4 > limit and len(next(network.tokenizer.encode([text]))) + 4 > limit:
-                return f"too long to read whole, so the {limit} tokens nearest to the two names were read"
-        return ""
+        limit = self.committee.limit_passed(text)
+        return f"too long to read whole, so the {limit} tokens nearest to the two names were read" if limit else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from ipre.corpus.json_rows import join_tokens
-from ipre.corpus.records import Bag, Sentence, Span
+from ipre.corpus.records import Bag, Sentence, Span, one_sentence_bags
 from ipre.errors import first_few
 from ipre.predicting.answers import MOST_SUPPORTING, Prediction, Predictor
 from ipre.predicting.people import Mention, Names, find_people
@@ -23,7 +23,7 @@ def extract_relations(predictor: Predictor, sentences: Sequence[TextSentence], n
     if not predictor.schema.single_label:
         return [prediction for prediction in predictor.predict_bags(bags) if prediction["relations"]]
     # A per-sentence model has one answer a sentence, so each is asked alone and the answers are gathered by pair.
-    singles = [bag._replace(sentences=(sentence,)) for bag in bags for sentence in bag.sentences]
+    singles = one_sentence_bags(bags)
     return _gathered([prediction for prediction in predictor.predict_bags(singles) if prediction["relations"]])
 
 

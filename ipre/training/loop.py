@@ -13,7 +13,7 @@ from torch.optim import AdamW
 
 from ipre.corpus.records import Split
 from ipre.errors import IpreError
-from ipre.members.base import Member
+from ipre.members.base import Member, TrainingPlan
 from ipre.members.folder import EpochLog
 from ipre.members.storage import save_tensors
 from ipre.progress import log, progress_bar
@@ -21,6 +21,8 @@ from ipre.training.checkpoint import Progress, read_tensors, restore_checkpoint,
 
 CHECKPOINT = "checkpoint.safetensors"
 _EPOCH_STREAM, _STEP_STREAM = 0, 1
+# Reading a loss makes the host wait for the GPU, so it is done only now and then.
+_STEPS_UNREAD = 10
 
 
 def rate_factor(step: int, total: int, warmup: float) -> float:
@@ -43,16 +45,17 @@ def make_optimizer(member: Member) -> AdamW:
 class Trainer:
     """Trains a member, keeping in `scratch` what it needs to resume."""
 
-    def __init__(self, member: Member, train: Split, dev: Split, scratch: Path, accelerator: Accelerator) -> None:
+    def __init__(self, member: Member, plan: TrainingPlan, dev: Split, scratch: Path, accelerator: Accelerator) -> None:
         self.member = member.to(accelerator.device)
         self.config = member.config
         self.dev = dev
         self.scratch = scratch
         self.name = scratch.parent.name
         self.accelerator = accelerator
-        self.plan = member.plan_training(train)
+        self.plan = plan
         self.optimizer = make_optimizer(member)
         self.progress = Progress()
+        self._unread: list[tuple[torch.Tensor, int]] = []  # a step's loss, and the steps in its epoch
         if (scratch / CHECKPOINT).exists():
             self.progress = restore_checkpoint(scratch / CHECKPOINT, member, self.optimizer)
             log.info("%s: resuming after step %d.", self.name, self.progress.step)
@@ -74,10 +77,11 @@ class Trainer:
         silent = not self.accelerator.is_main_process
         with progress_bar(len(steps), self.name, "step", initial=progress.step, disable=silent) as bar:
             for epoch, examples in steps[progress.step :]:
-                loss = self._step(examples, rate_factor(progress.step, len(steps), config.warmup))
+                loss = self.step(examples, rate_factor(progress.step, len(steps), config.warmup))
                 progress.step += 1
-                progress.epoch_loss += loss / len(epochs[epoch])
-                bar.set_postfix(epoch=epoch + 1, loss=f"{loss:.3f}", refresh=False)
+                self._unread.append((loss, len(epochs[epoch])))
+                if len(self._unread) == _STEPS_UNREAD:
+                    bar.set_postfix(epoch=epoch + 1, loss=f"{self._read_losses():.3f}", refresh=False)
                 bar.update()
                 if progress.step == len(steps) or steps[progress.step][0] != epoch:
                     self._close_epoch(epoch + 1)
@@ -87,7 +91,8 @@ class Trainer:
             self.member.load_state_dict(read_tensors(self._weights_of(progress.best_epoch))[0], strict=False)
         return progress
 
-    def _step(self, examples: Sequence[int], factor: float) -> float:
+    def step(self, examples: Sequence[int], factor: float) -> torch.Tensor:
+        """One optimizer step at this share of the peak rates. Returns the mean loss."""
         accelerator = self.accelerator
         rng = np.random.default_rng([self.config.seed, _STEP_STREAM, self.progress.step, accelerator.process_index])
         torch.manual_seed(int(rng.integers(2**63)))
@@ -103,18 +108,26 @@ class Trainer:
                 loss = self.model(batch) * weight
                 accelerator.backward(loss)
             total += loss.detach()
-        mean_loss = float(accelerator.reduce(total, "mean"))
-        if not math.isfinite(mean_loss):
-            raise IpreError(f"{self.name}: the loss is {mean_loss} at step {self.progress.step}. Lower learning_rate.")
         torch.nn.utils.clip_grad_norm_(self.member.parameters(), self.config.max_grad_norm, foreach=True)
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak_lr"] * factor
         self.optimizer.step()
         self.optimizer.zero_grad()
+        mean_loss: torch.Tensor = accelerator.reduce(total, "mean")
         return mean_loss
+
+    def _read_losses(self) -> float:
+        """Add the latest steps' losses to the epoch's, and return their mean."""
+        unread, self._unread = [(float(loss), steps) for loss, steps in self._unread], []
+        for loss, steps in unread:
+            if not math.isfinite(loss):
+                raise IpreError(f"{self.name}: the loss is {loss} by step {self.progress.step}. Lower learning_rate.")
+            self.progress.epoch_loss += loss / steps
+        return sum(loss for loss, _ in unread) / max(1, len(unread))
 
     def _close_epoch(self, epoch: int) -> None:
         progress = self.progress
+        self._read_losses()
         if self.accelerator.is_main_process:
             evaluation = self.member.evaluate(self.dev)
             scores = {key: value for key, value in evaluation.as_dict().items() if not isinstance(value, dict)}
@@ -135,6 +148,7 @@ class Trainer:
         self.accelerator.wait_for_everyone()
 
     def _save(self) -> None:
+        self._read_losses()
         self.progress.seconds += time.monotonic() - self._saved_at
         self._saved_at = time.monotonic()
         if self.accelerator.is_main_process:

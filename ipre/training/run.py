@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -16,17 +16,30 @@ from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.records import Schema, Split
 from ipre.errors import IpreError
 from ipre.files import replacing, write_json
-from ipre.members.folder import MANIFEST, SEEN, TABLES, UNFINISHED, Manifest, MemberFolder, checksum
+from ipre.members.folder import INT8, MANIFEST, SEEN, TABLES, UNFINISHED, Manifest, MemberFolder, checksum
 from ipre.progress import log
-from ipre.tables import compute_table
+from ipre.tables import compute_tables
 
 if TYPE_CHECKING:
-    from ipre.members.base import Member
+    from ipre.members.base import Member, TrainingPlan
     from ipre.training.checkpoint import Progress
 
 _STARTED = "started.json"
 _HOW_TO_REPLACE = "Choose another --runs folder or delete this one; train-member also takes --name and --overwrite."
-_CHANGED = {"data": "the data has changed", "pretrained": "the encoder's files have changed"}
+_CHANGED = {
+    "data": "the data has changed, or the teacher of a student",
+    "pretrained": "the encoder's files have changed",
+}
+
+
+class Teacher(Protocol):
+    """Stands in for the labels."""
+
+    @property
+    def fingerprint(self) -> str: ...
+    @property
+    def seen(self) -> list[int]: ...
+    def plan(self, student: "Member", train: Split, scratch: Path) -> "TrainingPlan": ...
 
 
 def run_folder(runs: Path, name: str) -> Path:
@@ -35,9 +48,9 @@ def run_folder(runs: Path, name: str) -> Path:
     return runs / name
 
 
-def is_trained(config: AnyConfig, corpus: Corpus, path: Path) -> bool:
+def is_trained(config: AnyConfig, corpus: Corpus, path: Path, teacher: Teacher | None = None) -> bool:
     """Whether `path` holds this very member. Raises if it holds another, finished or not."""
-    folder, identity = MemberFolder(path), _identity(config, corpus.schema, _inputs(config, corpus))
+    folder, identity = MemberFolder(path), _identity(config, corpus.schema, _inputs(config, corpus, teacher))
     if not folder.finished:
         _can_resume(path, identity, overwrite=False)
         return False
@@ -48,9 +61,11 @@ def is_trained(config: AnyConfig, corpus: Corpus, path: Path) -> bool:
     return True
 
 
-def train_into(config: AnyConfig, corpus: Corpus, path: Path, overwrite: bool = False) -> MemberFolder:
+def train_into(
+    config: AnyConfig, corpus: Corpus, path: Path, overwrite: bool = False, teacher: Teacher | None = None
+) -> MemberFolder:
     """Train a member, or resume it. A member being replaced stays whole until the new one is ready."""
-    if not overwrite and is_trained(config, corpus, path):
+    if not overwrite and is_trained(config, corpus, path, teacher):
         log.info("%s is already trained with these settings, and is left as it is.", path)
         return MemberFolder(path)
     train, dev = corpus.labelled_split("train"), corpus.labelled_split("dev")
@@ -60,7 +75,8 @@ def train_into(config: AnyConfig, corpus: Corpus, path: Path, overwrite: bool = 
     import torch
     from accelerate import Accelerator
 
-    from ipre.members.storage import new_member
+    from ipre.members.storage import load_member, new_member
+    from ipre.training.converting import convert_member
     from ipre.training.loop import Trainer
 
     # Members choose their own precision, because accelerate's is fixed once per process.
@@ -68,7 +84,8 @@ def train_into(config: AnyConfig, corpus: Corpus, path: Path, overwrite: bool = 
     is_main = accelerator.is_main_process
     learned = train.followed_by(dev) if config.train_on_dev else train
     member = new_member(config, corpus.schema, learned)
-    identity = _identity(config, corpus.schema, _inputs(config, corpus)) | {"pretrained": member.encoder_fingerprint()}
+    inputs, folder = _inputs(config, corpus, teacher), MemberFolder(path)
+    identity = _identity(config, corpus.schema, inputs) | {"pretrained": member.encoder_fingerprint()}
     with _claimed(path, identity, overwrite) if is_main else nullcontext():
         accelerator.wait_for_everyone()
         if is_main:
@@ -77,17 +94,25 @@ def train_into(config: AnyConfig, corpus: Corpus, path: Path, overwrite: bool = 
             log.info("%s: training on %s in %s%s.", path.name, accelerator.device.type, precision, processes)
             warn_of_unreadable(train, config.max_tokens)
             warn_of_unreadable(dev, config.max_tokens)
-        progress = Trainer(member, learned, dev, path / UNFINISHED, accelerator).fit()
+        scratch = path / UNFINISHED
+        with accelerator.main_process_first():
+            plan = member.plan_training(learned) if teacher is None else teacher.plan(member, learned, scratch)
+        progress = Trainer(member, plan, dev, scratch, accelerator).fit()
         if is_main:
-            _finish(member, config, progress, corpus, learned, path)
-    if is_main and dev.bags:
-        compute_table(member, MemberFolder(path), dev)
+            seen = learned.example_hashes + ([] if teacher is None else teacher.seen)
+            _finish(member, config, progress, inputs, seen, path)
+    del member, plan
+    if is_main:
+        log.info("%s predicts in %s.", path.name, convert_member([folder], learned))
+        if dev.bags:
+            compute_tables(load_member(folder), folder, dev)
     accelerator.wait_for_everyone()
-    return MemberFolder(path)
+    return folder
 
 
-def _inputs(config: AnyConfig, corpus: Corpus) -> str:
-    return "+".join([corpus.training_fingerprint, *map(checksum, config.input_files)])
+def _inputs(config: AnyConfig, corpus: Corpus, teacher: Teacher | None) -> str:
+    taught = [] if teacher is None else [teacher.fingerprint]
+    return "+".join([corpus.training_fingerprint, *map(checksum, config.input_files), *taught])
 
 
 def _identity(config: AnyConfig, schema: Schema, trained_on: str) -> dict[str, Any]:
@@ -145,18 +170,18 @@ def _claimed(path: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterat
 
 
 def _finish(
-    member: "Member", config: AnyConfig, progress: "Progress", corpus: Corpus, learned: Split, path: Path
+    member: "Member", config: AnyConfig, progress: "Progress", inputs: str, seen: list[int], path: Path
 ) -> None:
     from ipre.members.storage import save_network
 
     scratch = path / UNFINISHED
     checksums = save_network(member, scratch)
     with replacing(scratch / SEEN) as file:
-        np.save(file, np.unique(np.array(learned.example_hashes, dtype=np.uint32)))
+        np.save(file, np.unique(np.array(seen, dtype=np.uint32)))
     manifest = Manifest(
         config=config,
-        relations=corpus.schema,
-        trained_on=_inputs(config, corpus),
+        relations=member.schema,
+        trained_on=inputs,
         checksums=checksums,
         best_epoch=progress.best_epoch,
         dev=progress.log[progress.best_epoch - 1].dev,
@@ -165,6 +190,7 @@ def _finish(
     write_json(scratch / MANIFEST, manifest.model_dump(mode="json"))
     # The manifest marks a finished member, so it goes first and comes back last.
     (path / MANIFEST).unlink(missing_ok=True)
+    (path / INT8).unlink(missing_ok=True)
     shutil.rmtree(path / TABLES, ignore_errors=True)
     for name in [*checksums, SEEN, MANIFEST]:
         (scratch / name).replace(path / name)

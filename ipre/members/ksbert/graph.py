@@ -5,8 +5,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import GINEConv, global_add_pool
 
 from ipre.config import KsbertConfig
-
-MAX_LABELS = 256
+from ipre.members.ksbert.parsing import MAX_LABELS
 
 
 class GraphClassifier(nn.Module):

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ipre.corpus.records import Bag, Document, Span, Split
+from ipre.corpus.records import Answer, Bag, Document, Span, Split
+from ipre.encoding.tokenizer import TokenMemory
 from ipre.errors import IpreError, first_few
 from ipre.joint_scoring import JointEvaluation, score_documents
 from ipre.members.base import TrainingPlan
@@ -17,7 +18,7 @@ from ipre.members.batching import fill_batches
 from ipre.members.ksbert.decoding import extract_documents
 from ipre.members.ksbert.negatives import confusable_spans, with_negatives
 from ipre.members.ksbert.network import Ksbert
-from ipre.members.ksbert.parsing import Unparsed
+from ipre.members.ksbert.parsing import parse_segmented
 from ipre.members.ksbert.views import Example, Graph, Spans, View, as_spans, sliding, whole_views
 from ipre.probabilities import Probabilities
 from ipre.progress import log
@@ -76,7 +77,19 @@ class JointMember(Ksbert):
     def evaluate(self, split: Split) -> JointEvaluation:
         return score_documents(split.documents, self.extract(split.documents), self.schema)
 
-    def predict(self, bags: Sequence[Bag]) -> Probabilities:
+    def answers(self, split: Split) -> list[Answer]:
+        return [
+            frozenset(
+                [str(entity[:4]) for entity in found.entities]
+                + [
+                    str((link.type, found.entities[link.head][:4], found.entities[link.tail][:4]))
+                    for link in found.links
+                ]
+            )
+            for found in self.extract(split.documents)
+        ]
+
+    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
         raise IpreError("This model finds the entities itself. Give it plain text with `ipre extract`.")
 
     def _prepare(self, train: Split) -> Iterator[Prepared]:
@@ -84,8 +97,7 @@ class JointMember(Ksbert):
         texts = [document.text for document in documents]
         words = [self.lexicon.segment(document.text, document.words) for document in documents]
         parser = self.parser(lambda: texts)
-        unparsed = [Unparsed(text, [word[:2] for word in own]) for text, own in zip(texts, words, strict=True)]
-        trees = parser[0].parse(unparsed) if parser else []
+        trees = parse_segmented(parser[0], texts, words) if parser else []
         long = []
         for index, whole in enumerate(whole_views(texts, self.tokenizer)):
             confusable = as_spans(confusable_spans(texts[index], words[index], self.lexicon, only_two_marked=False))

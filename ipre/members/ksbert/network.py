@@ -1,7 +1,7 @@
 """KSBERT's layers, shared by joint extraction and the bag member."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,16 +11,18 @@ from torch.nn.functional import cross_entropy, embedding_bag
 
 from ipre.config import KsbertConfig
 from ipre.corpus.records import Schema
+from ipre.encoding.runs import owners_of, starts_of
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError
 from ipre.members.bag_level import initial_bias
 from ipre.members.base import Member
-from ipre.members.encoder import Dropout, Packed
+from ipre.members.dropout import Dropout
+from ipre.members.encoder import Backbone
 from ipre.members.folder import LEXICON
-from ipre.members.ksbert.graph import MAX_LABELS, GraphClassifier
 from ipre.members.ksbert.lexicon import Lexicon
-from ipre.members.ksbert.parsing import Parser, open_parser
+from ipre.members.ksbert.parsing import MAX_LABELS, Parser, open_parser
 from ipre.members.ksbert.views import Example, Spans, View
+from ipre.members.packing import Packed
 
 Indices = NDArray[np.int64]
 # The entity loss is a mean over the paper's 100 spans. With more, each entity keeps its weight.
@@ -54,8 +56,10 @@ class Outputs(NamedTuple):
 class Ksbert(Member):
     config: KsbertConfig
 
-    def __init__(self, config: KsbertConfig, schema: Schema, pretrained: Any, tokenizer: Tokenizer, lexicon: Lexicon):
-        super().__init__(config, schema, pretrained, tokenizer)
+    def __init__(
+        self, config: KsbertConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer, lexicon: Lexicon
+    ):
+        super().__init__(config, schema, backbone, tokenizer)
         self.lexicon = lexicon
         width = self.encoder.width
         span_size = width + config.width_size
@@ -66,7 +70,11 @@ class Ksbert(Member):
         self.relation_classifier = nn.Linear(2 * span_size + 2 * width, len(schema.relations))
         nn.init.normal_(self.width_embedding.weight, std=0.02)
         nn.init.constant_(self.relation_classifier.bias, initial_bias(schema))
-        self.graph = GraphClassifier(config, width, len(schema.relations)) if config.graph else None
+        self.graph: nn.Module | None = None
+        if config.graph:
+            from ipre.members.ksbert.graph import GraphClassifier
+
+            self.graph = GraphClassifier(config, width, len(schema.relations))
 
     def hidden_states(self, views: Sequence[View]) -> Tensor:
         """[the tokens of all views, width]."""
@@ -119,9 +127,7 @@ class Ksbert(Member):
 
     def sums(self, values: Tensor, counts: Sequence[int]) -> Tensor:
         """The sum of each run of values."""
-        return values.new_zeros(len(counts)).index_add(
-            0, self.on_device(np.repeat(np.arange(len(counts)), counts)), values
-        )
+        return values.new_zeros(len(counts)).index_add(0, self.on_device(owners_of(counts)), values)
 
     def parser(self, texts: Callable[[], Sequence[str]]) -> tuple[Parser, dict[str, int]] | None:
         """The parser and the number of each of its labels, if the graph is on. Only training needs it."""
@@ -141,9 +147,6 @@ class Ksbert(Member):
 
     def text_files(self) -> dict[str, str]:
         return {**super().text_files(), LEXICON: self.lexicon.model_dump_json()}
-
-    def on_device(self, array: NDArray[Any]) -> Tensor:
-        return torch.as_tensor(np.ascontiguousarray(array), device=self.width_embedding.weight.device)
 
     def _span_features(self, hidden: Tensor, spans: Located) -> list[Tensor]:
         widths = self.on_device(np.minimum(spans.widths, self.lexicon.max_span))
@@ -171,11 +174,7 @@ class Ksbert(Member):
             self._pooled(hidden, words, "mean" if self.config.word_vectors == "average" else "sum"),
             self.on_device(edges),
             self.on_device(np.concatenate([graph.labels for graph in graphs])),
-            self.on_device(np.repeat(np.arange(len(graphs)), sizes)),
+            self.on_device(owners_of(sizes)),
             len(graphs),
         )
         return logits
-
-
-def starts_of(lengths: Sequence[int] | Indices) -> Indices:
-    return np.cumsum(lengths, dtype=np.int64) - lengths

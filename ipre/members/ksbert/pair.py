@@ -9,14 +9,16 @@ from torch import Tensor
 
 from ipre.corpus.mentions import Mentions, closest_pair, locate
 from ipre.corpus.records import NO_RELATION, Answer, Bag, Split
+from ipre.encoding.runs import owners_of
 from ipre.encoding.sampling import sample_epoch
+from ipre.encoding.tokenizer import TokenMemory
 from ipre.encoding.windows import around_names
 from ipre.members.bag_level import bag_losses, predict_by_maximum, targets_of
 from ipre.members.base import TrainingPlan
 from ipre.members.batching import fill_batches
 from ipre.members.ksbert.negatives import cannot_be_names, confusable_spans, with_negatives
 from ipre.members.ksbert.network import Ksbert, Located
-from ipre.members.ksbert.parsing import Unparsed
+from ipre.members.ksbert.parsing import parse_segmented
 from ipre.members.ksbert.views import Example, Spans, View, as_spans, whole_views
 from ipre.probabilities import Probabilities
 
@@ -46,8 +48,7 @@ class PairMember(Ksbert):
         def prepare(sentences: Sequence[tuple[str, Mentions]]) -> None:
             texts = [text for text, _ in sentences]
             words = [self.lexicon.segment(text) for text in texts]
-            unparsed = [Unparsed(text, [word[:2] for word in own]) for text, own in zip(texts, words, strict=True)]
-            trees = parser[0].parse(unparsed) if parser else []
+            trees = parse_segmented(parser[0], texts, words) if parser else []
             for index, (text, example) in enumerate(zip(texts, self._examples(sentences), strict=True)):
                 confusable = as_spans(confusable_spans(text, words[index], self.lexicon, only_two_marked=True))
                 graph = example.view.graph(trees[index], parser[1]) if parser else None
@@ -74,8 +75,8 @@ class PairMember(Ksbert):
     def forward(self, batch: Sequence[LabelledBag]) -> Tensor:
         entity, pair_logits, graph_logits = self.outputs([example for bag in batch for example in bag.examples])
         sizes = [len(bag.examples) for bag in batch]
-        owners = self.on_device(np.repeat(np.arange(len(batch)), sizes))
-        targets = targets_of([bag.answer for bag in batch], self.schema).to(self.device)
+        owners = self.on_device(owners_of(sizes))
+        targets = self.on_device(targets_of([bag.answer for bag in batch], self.schema))
         graph = None
         if graph_logits is not None:
             graph = bag_losses(graph_logits, owners, targets, self.schema)
@@ -86,12 +87,12 @@ class PairMember(Ksbert):
         )
 
     @torch.inference_mode()
-    def predict(self, bags: Sequence[Bag]) -> Probabilities:
+    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
         self.eval()
 
         def read(chunk: Sequence[Bag]) -> list[list[Example]]:
             found = [list(_readable(bag)) for bag in chunk]
-            examples = self._examples([sentence for sentences in found for sentence in sentences])
+            examples = self._examples([sentence for sentences in found for sentence in sentences], memory)
             return [[next(examples) for _ in sentences] for sentences in found]
 
         def logits(examples: Sequence[Example]) -> Tensor:
@@ -101,8 +102,11 @@ class PairMember(Ksbert):
 
         return predict_by_maximum(bags, read, logits, self.schema, self.config.batch_tokens)
 
-    def _examples(self, sentences: Sequence[tuple[str, Mentions]]) -> Iterator[Example]:
-        for (_, mentions), view in zip(sentences, whole_views([t for t, _ in sentences], self.tokenizer), strict=True):
+    def _examples(
+        self, sentences: Sequence[tuple[str, Mentions]], memory: TokenMemory | None = None
+    ) -> Iterator[Example]:
+        views = whole_views([text for text, _ in sentences], self.tokenizer.sharing(memory))
+        for (_, mentions), view in zip(sentences, views, strict=True):
             names = as_spans(closest_pair(mentions.head, mentions.tail))
             yield Example(self._fitted(view, names), names, np.ones(2, dtype=np.int64), _THE_PAIR)
 

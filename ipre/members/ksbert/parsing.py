@@ -14,6 +14,9 @@ import conllu
 from ipre.corpus.records import Span
 from ipre.errors import IpreError
 from ipre.files import read_text
+from ipre.members.ksbert.lexicon import Word
+
+MAX_LABELS = 256
 
 
 class Tree(NamedTuple):
@@ -118,3 +121,7 @@ def _from_file(path: Path, texts: Sequence[str]) -> Parser:
 
 def _squeezed(text: str) -> str:
     return "".join(text.split())
+
+
+def parse_segmented(parser: Parser, texts: Sequence[str], words: Sequence[Sequence[Word]]) -> list[Tree]:
+    return parser.parse([Unparsed(text, [word[:2] for word in own]) for text, own in zip(texts, words, strict=True)])
