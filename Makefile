@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install parsers
+.PHONY: demo bench test lint install parsers
 
 demo: install
 	$(BIN)/ipre demo
 
 test: parsers lint
 	$(BIN)/pytest -q
+
+# DATA is a corpus to take the sentences from; the default is the demo's sample.
+bench: parsers
+	$(BIN)/python benchmarks/speed.py $(DATA)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

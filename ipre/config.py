@@ -109,7 +109,7 @@ class BagConfig(MemberConfig):
 
     freeze_embeddings: bool = True
     frozen_share: float = Field(0.5, ge=0, lt=1)
-    epochs: Count = 3
+    epochs: Count = 2
     oversample_to: int = Field(0, ge=0, strict=True)
     max_sentences: Count = 2
     scout: bool = True

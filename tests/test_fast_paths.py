@@ -37,14 +37,14 @@ def people(family):
 
 
 @needs_vnni
-@pytest.mark.parametrize("activation", ["none", "gelu", "relu"])
-def test_an_int8_layer_is_close_to_its_original_despite_outlying_channels(activation):
+@pytest.mark.parametrize(("activation", "outliers"), [("none", 0), ("none", 4), ("gelu", 0), ("relu", 0)])
+def test_an_int8_layer_is_close_to_its_original_despite_outlying_channels(activation, outliers):
     torch.manual_seed(0)
     dense = Dense(64, 48, activation)
     dense.load_state_dict({"weight": torch.randn(48, 64) / 8, "bias": torch.randn(48)}, assign=True)
     rows = torch.randn(200, 64) * torch.logspace(-1, 1, 64) + torch.randn(64) * 5
     with torch.no_grad():
-        found = int8.Int8Dense(dense, torch.stack([rows.amin(0), rows.amax(0)]), torch.float32)(rows)
+        found = int8.Int8Dense(dense, torch.stack([rows.amin(0), rows.amax(0)]), torch.float32, outliers)(rows)
         assert (found - dense(rows)).std() < 0.02 * dense(rows).std()
 
 

@@ -7,10 +7,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from ipre.corpus.corpus import Corpus
 from ipre.corpus.json_rows import join_tokens, json_records
 from ipre.corpus.mentions import closest_pair, find_name, lies_within
-from ipre.corpus.own import held_out
+from ipre.corpus.own import SourceCorpus, held_out
 from ipre.corpus.records import Document, Entity, Link, Schema, Span, Split, is_chinese
 from ipre.corpus.rows import MAX_SENTENCE_CHARACTERS, check_characters
 from ipre.errors import IpreError, first_few
@@ -28,20 +27,20 @@ def holds_documents(path: Path) -> bool:
     )
 
 
-class DocumentCorpus(Corpus):
+class DocumentCorpus(SourceCorpus[Path]):
     default_config = "ksbert"
 
     def __init__(self, files: Mapping[str, Path], path: Path, like: Schema | None) -> None:
-        super().__init__(path, files.values())
-        self._files = files
+        super().__init__(files, path)
+        self._read_files: dict[Path, list[Document]] = {}
         self._like = like
 
     @cached_property
     def schema(self) -> Schema:
-        if "train" not in self._files and self._like is not None and self._like.entities:
+        if "train" not in self._sources and self._like is not None and self._like.entities:
             return self._like
-        source = self._files.get("train") or next(iter(self._files.values()))
-        documents = read_documents(source)
+        source = self._sources[self._naming]
+        documents = self._documents(source)
         relations = sorted({link.type for document in documents for link in document.links})
         entities = sorted({entity.type for document in documents for entity in document.entities})
         if not entities:
@@ -51,23 +50,19 @@ class DocumentCorpus(Corpus):
             tuple(relations), None, entities=tuple(entities), symmetric=tuple(r for r in relations if r in symmetric)
         )
 
-    @property
-    def dev_is_split_off(self) -> bool:
-        return "train" in self._files and "dev" not in self._files
-
-    def has(self, name: str) -> bool:
-        return name in self._files or (name == "dev" and self.dev_is_split_off)
-
     def _read(self, name: str) -> Split:
-        if not self.has(name):
-            raise IpreError(f"{self.path} has no {name} split. Put a file such as {name}.json in the data folder.")
-        path = self._files[name if name in self._files else "train"]
-        documents = read_documents(path)
+        path = self._sources[self._holding(name, ".json")]
+        documents = self._documents(path)
         if name != "test" and self.dev_is_split_off:
             strata = [max((link.type for link in document.links), default="") for document in documents]
             dev = held_out([document.text for document in documents], strata, path)
             documents = [document for document in documents if (document.text in dev) == (name == "dev")]
         return Split(name, (), f"{path}, row", documents=documents)
+
+    def _documents(self, path: Path) -> list[Document]:
+        if path not in self._read_files:
+            self._read_files[path] = read_documents(path)
+        return self._read_files[path]
 
 
 def read_documents(path: Path) -> list[Document]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ipre.corpus.records import LATIN_LETTERS, Bag, Sentence, Span
 
 _LATIN_LETTER = re.compile(f"[{LATIN_LETTERS}]")
+_TWO_LETTERS = re.compile(f"[{LATIN_LETTERS}]{{2}}")
 NAME_DOTS = "·•‧・･∙⋅."
 _NAME_PART = re.compile(rf"[^\s{NAME_DOTS}]+")
 
@@ -35,6 +36,9 @@ def locate(bag: Bag, sentence: Sentence, longer_names: Iterable[str] = ()) -> Me
     for role, spans in found.items():
         if not spans:
             return _unreadable(f"the {role} '{names[role]}' is not in the sentence")
+
+    if len(found["head"]) == len(found["tail"]) == 1 and _apart(found["head"], found["tail"]):
+        return Mentions(found["head"], found["tail"])
 
     taken = [span for name in longer_names for span in find_name(name, text)]
     edges = _word_edges(sentence.raw, text) if sentence.segmented else None
@@ -116,10 +120,8 @@ def _word_edges(segmented: str, text: str) -> set[int]:
 
 
 def splits_latin_word(span: Span, text: str) -> bool:
-    return any(
-        0 < edge < len(text) and _LATIN_LETTER.match(text[edge - 1]) and _LATIN_LETTER.match(text[edge])
-        for edge in span
-    )
+    start, end = span
+    return bool((start and _TWO_LETTERS.match(text, start - 1)) or (end and _TWO_LETTERS.match(text, end - 1)))
 
 
 @lru_cache(maxsize=4096)

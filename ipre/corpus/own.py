@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from ipre.corpus.columns import Columns
 from ipre.corpus.corpus import Corpus
@@ -23,6 +24,7 @@ _SPLIT_NAMES = {
     "test": re.compile("(?<![a-z])test(ing)?(set|data)?(?![a-z])|测试"),
 }
 _ONE_IN = 10
+AnySource = TypeVar("AnySource")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,13 +60,38 @@ def held_out(keys: Sequence[str], strata: Sequence[str], source: object) -> set[
     return set(ordered[_ONE_IN // 2 :: _ONE_IN] or ordered[-1:])
 
 
-class OwnCorpus(Corpus):
+class SourceCorpus(Corpus, Generic[AnySource]):
+    """One source for each split. Without one for dev, that is a part of train."""
+
+    def __init__(self, sources: Mapping[str, AnySource], path: Path) -> None:
+        super().__init__(path, sources.values())
+        self._sources = sources
+
+    @property
+    def dev_is_split_off(self) -> bool:
+        return "train" in self._sources and "dev" not in self._sources
+
+    def has(self, name: str) -> bool:
+        return name in self._sources or (name == "dev" and self.dev_is_split_off)
+
+    @property
+    def _naming(self) -> str:
+        """The split whose labels make the schema."""
+        return "train" if "train" in self._sources else next(iter(self._sources))
+
+    def _holding(self, name: str, suffix: str) -> str:
+        """The split whose source holds this one's examples."""
+        if not self.has(name):
+            raise IpreError(f"{self.path} has no {name} split. Put a file such as {name}{suffix} in the data folder.")
+        return name if name in self._sources else "train"
+
+
+class OwnCorpus(SourceCorpus[Source]):
     """`like` is the schema of a trained model, which then decides how labels are read."""
 
     def __init__(self, sources: Mapping[str, Source], path: Path, options: DataOptions, like: Schema | None) -> None:
-        super().__init__(path, sources.values())
+        super().__init__(sources, path)
         self.default_config = "own-data"
-        self._sources = sources
         self._options = options
         self._like = like
         self.per_sentence = options.per_sentence or (like is not None and like.single_label)
@@ -75,7 +102,7 @@ class OwnCorpus(Corpus):
         na_label = None if self._options.na_label is None else str(self._options.na_label)
         if "train" not in self._sources and self._like is not None and na_label is None:
             return Schema(self._like.relations, self._like.na, self.per_sentence)
-        table = self._table("train" if "train" in self._sources else next(iter(self._sources)))
+        table = self._table(self._naming)
         labels = [label for cell in self._labels(table) for label in labels_in(cell)]
         if not labels:
             raise IpreError(f"{table.source} has no relation column, or it is empty. Add the labels.")
@@ -86,17 +113,8 @@ class OwnCorpus(Corpus):
                 na_label = ""
         return infer_schema(labels, na_label, self.per_sentence, table.source)
 
-    @property
-    def dev_is_split_off(self) -> bool:
-        return "train" in self._sources and "dev" not in self._sources
-
-    def has(self, name: str) -> bool:
-        return name in self._sources or (name == "dev" and "train" in self._sources)
-
     def _read(self, name: str) -> Split:
-        if not self.has(name):
-            raise IpreError(f"{self.path} has no {name} split. Put a file such as {name}.csv in the data folder.")
-        table = self._table(name if name in self._sources else "train")
+        table = self._table(self._holding(name, ".csv"))
         labels = self._labels(table)
         rows = table.rows
         if name != "test" and self.dev_is_split_off:

@@ -93,7 +93,7 @@ class BagMember(Member):
     def usual_rate(self) -> float:
         if self.config.layout == "joined":
             return super().usual_rate()
-        return min(2e-4, 1e-3 / int(self.encoder.architecture.get("num_hidden_layers", 12)))
+        return min(2e-4, 9e-4 / self.encoder.learning_layers)
 
     @torch.inference_mode()
     def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:

@@ -30,8 +30,11 @@ class Encoder(nn.Module):
             if isinstance(getattr(module, "dropout", None), nn.Dropout):
                 module.dropout = Dropout(config.dropout)
         model.get_input_embeddings().requires_grad_(not config.freeze_embeddings)
+        self.learning_layers: int = architecture.get("num_hidden_layers", 12)
         if isinstance(model, Bert) and config.freeze_embeddings:
-            model.freeze_bottom(int(config.frozen_share * len(model.layers)))
+            frozen = int(config.frozen_share * len(model.layers))
+            model.freeze_bottom(frozen)
+            self.learning_layers -= frozen
 
     def forward(self, packed: Packed, wanted: Tensor) -> Tensor:
         """The last hidden states [wanted, width] of the tokens at the indices `wanted`."""

@@ -15,7 +15,9 @@ Ranges = Mapping[str, Tensor]  # by layer name: the lowest and highest input of 
 # Room for inputs beyond those that were seen.
 _MARGIN = 1.1
 # How much of the spread between the channels' ranges moves from the inputs into the weights, as in SmoothQuant.
-_SMOOTHING = 0.5
+_SMOOTHING = 0.75
+# A few of the feed-forward block's inner channels are huge. Leaving them in floating point halves the error.
+_OUTLIERS = 16
 
 
 def is_supported() -> bool:
@@ -24,10 +26,14 @@ def is_supported() -> bool:
 
 
 class Int8Dense(nn.Module):
-    def __init__(self, dense: Dense, observed: Tensor, output: torch.dtype) -> None:
+    def __init__(self, dense: Dense, observed: Tensor, output: torch.dtype, outliers: int = 0) -> None:
         super().__init__()
         low, high = observed
         centre, reach = (low + high) / 2, ((high - low) / 2).clamp(min=1e-4)
+        self._outliers = (reach * dense.weight.abs().amax(0)).topk(outliers).indices if outliers else None
+        if self._outliers is not None:
+            self._outlier_weights = dense.weight[:, self._outliers].T.contiguous()
+            reach[self._outliers] = reach.min()
         step = reach**_SMOOTHING
         step *= (reach / step).max() * _MARGIN / 127
         self._gain = 1 / step
@@ -36,6 +42,8 @@ class Int8Dense(nn.Module):
         self._offset = zero + 0.5
 
         weight = dense.weight * step
+        if self._outliers is not None:
+            weight[:, self._outliers] = 0
         self._scales = (torch.maximum(weight.amax(1), -weight.amin(1)) / 127).clamp(min=1e-12)
         rounded = weight.div_(self._scales[:, None]).round_()
         self._bias = dense.bias + rounded @ (128 - zero) * self._scales
@@ -48,6 +56,8 @@ class Int8Dense(nn.Module):
         output: Tensor = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 128, self._weight, self._scales, self._zeros, self._bias, 1.0, 0, *self._epilogue
         )
+        if self._outliers is not None:
+            output.addmm_(input.index_select(1, self._outliers), self._outlier_weights)
         return output
 
 
@@ -56,7 +66,8 @@ def quantize(encoder: nn.Module, ranges: Ranges, bf16: bool) -> None:
     for name, dense in _dense_layers(encoder).items():
         # Only attention gains from bf16; everything else would have to widen it again.
         output = torch.bfloat16 if bf16 and name.endswith("project") else torch.float32
-        encoder.set_submodule(name, Int8Dense(dense, ranges[name], output))
+        outliers = min(_OUTLIERS, dense.in_features // 8) if name.endswith("contract") else 0
+        encoder.set_submodule(name, Int8Dense(dense, ranges[name], output, outliers))
 
 
 @contextmanager

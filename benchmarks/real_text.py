@@ -1,0 +1,64 @@
+"""Models' time on dev, with its NA bags repeated until they are 94%, beside every member reading every bag.
+
+python benchmarks/real_text.py DATA MODEL [MODEL]...
+
+Of the mix a random 600 bags are timed, and the agreement is worked out on the whole of it.
+"""
+
+import random
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from measuring import print_header, print_row, timed
+
+import ipre
+from ipre.api import corpus_of
+from ipre.corpus.records import Answer, Bag
+from ipre.scoring import REAL_NA_SHARE, na_weight
+from ipre.uncertainty import f1_of, tally
+
+_TIMED = 600
+
+
+def numbered(bags: Sequence[Bag]) -> list[Bag]:
+    """A bag that was drawn before gets one more full stop each time, so that nothing is saved by sharing."""
+    drawn: Counter[str] = Counter()
+    varied = []
+    for bag in bags:
+        ending = "。" * drawn[bag.id]
+        varied.append(bag._replace(sentences=tuple(s._replace(id="1", raw=s.raw + ending) for s in bag.sentences)))
+        drawn[bag.id] += 1
+    return varied
+
+
+def answers(model: ipre.Model, bags: Sequence[Bag]) -> list[Answer]:
+    return [frozenset(r["relation"] for r in found["relations"]) for found in model.predictor.predict_bags(bags)]
+
+
+def main(data: str, *folders: str) -> None:
+    dev = corpus_of(data).labelled_split("dev")
+    weight = na_weight(list(dev.gold().values()), REAL_NA_SHARE)
+    weights = [1 if bag.relations else weight for bag in dev.bags]
+    mix, whole = numbered(random.Random(0).choices(dev.bags, weights, k=_TIMED)), numbered(dev.bags)
+    print_header("Model", "Way", "Seconds", "Times as fast as the first row", "F1 against its exact answers")
+    first = None
+    for folder in folders:
+        exact: list[Answer] = []
+        for way in ("exact", "int8", "int8 and screen"):
+            model = ipre.load(folder, exact=way == "exact")
+            if way == "int8 and screen" and model.predictor.screen is None:
+                continue
+            if way == "int8" and model.ensemble is not None:
+                model.ensemble = model.ensemble.model_copy(update={"screen": None})
+            said = answers(model, whole)
+            exact = exact or said
+            seconds = timed(partial(model.predictor.predict_bags, mix)).seconds
+            first = first or seconds
+            agreement = f1_of(weights @ tally(exact, said))
+            print_row(folder, way, f"{seconds:.1f}", f"{first / seconds:.1f}", f"{agreement:.3f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
