@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ipre.predicting.entities import Extraction
     from ipre.scoring import Evaluation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Data",
     "Evaluation",

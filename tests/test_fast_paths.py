@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +18,14 @@ from ipre.ensembling.screening import Screen
 from ipre.members import int8
 from ipre.members.bag import BagMember
 from ipre.members.bert import Dense
+from ipre.members.lanes import side_by_side
 from ipre.predicting import committee
 
 needs_vnni = pytest.mark.skipif(not int8.is_supported(), reason="The processor lacks VNNI.")
 
 
 def is_int8(model):
-    return isinstance(model.committee.network(0).encoder.model.layers[0].expand, int8.Int8Dense)
+    return isinstance(model.committee.network(0).encoder.model.layers[0].merge, int8.Int8Dense)
 
 
 @pytest.fixture
@@ -36,16 +38,44 @@ def people(family):
     return family.path.parents[1] / "people.csv"
 
 
+def random_dense(inputs, outputs, activation="none"):
+    dense = Dense(inputs, outputs, activation)
+    dense.load_state_dict({"weight": torch.randn(outputs, inputs) / 8, "bias": torch.randn(outputs)}, assign=True)
+    return dense.requires_grad_(False)
+
+
+def extremes(rows):
+    return torch.stack([rows.amin(0), rows.amax(0)])
+
+
 @needs_vnni
-@pytest.mark.parametrize(("activation", "outliers"), [("none", 0), ("none", 4), ("gelu", 0), ("relu", 0)])
-def test_an_int8_layer_is_close_to_its_original_despite_outlying_channels(activation, outliers):
+def test_an_int8_layer_is_close_to_its_original_despite_uneven_channels():
     torch.manual_seed(0)
-    dense = Dense(64, 48, activation)
-    dense.load_state_dict({"weight": torch.randn(48, 64) / 8, "bias": torch.randn(48)}, assign=True)
-    rows = torch.randn(200, 64) * torch.logspace(-1, 1, 64) + torch.randn(64) * 5
-    with torch.no_grad():
-        found = int8.Int8Dense(dense, torch.stack([rows.amin(0), rows.amax(0)]), torch.float32, outliers)(rows)
-        assert (found - dense(rows)).std() < 0.02 * dense(rows).std()
+    dense, rows = random_dense(64, 48), torch.randn(200, 64) * torch.logspace(-1, 1, 64) + torch.randn(64) * 5
+    assert (int8.Int8Dense(dense, extremes(rows), torch.float32)(rows) - dense(rows)).std() < 0.02 * dense(rows).std()
+
+
+@needs_vnni
+@pytest.mark.parametrize("activation", ["gelu", "relu"])
+def test_a_huge_inner_channel_costs_the_feed_forward_block_no_precision(activation):
+    torch.manual_seed(0)
+    expand, contract, rows = random_dense(64, 256, activation), random_dense(256, 64), torch.randn(200, 64)
+    expand.bias[7] = 1000
+    expected = contract(expand(rows))
+    found = int8.Int8FeedForward(expand, contract, extremes(rows), extremes(expand(rows)))(rows)
+    assert (found - expected).std() < 0.03 * expected.std(0).mean()
+
+
+def test_batches_side_by_side_give_the_same_answers_and_restore_the_threads(runs, sample):
+    network, bags = ipre.load(runs / "marked").committee.network(0), corpus_of(sample).split("train").bags
+    expected = network.predict(bags)
+    torch.set_num_threads(2)
+    try:
+        np.testing.assert_allclose(network.predict(bags), expected, atol=1e-5)
+        assert set(side_by_side(lambda _: torch.get_num_threads(), range(6), network.device)) == {1}
+        assert ThreadPoolExecutor().submit(torch.get_num_threads).result() == torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
 
 
 @needs_vnni

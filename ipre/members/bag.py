@@ -104,6 +104,4 @@ class BagMember(Member):
             tokenized = tokenize_bags(chunk, self.tokenizer.sharing(memory))
             return [windows.prediction_windows(sentences, self.config, self.tokenizer) for sentences in tokenized]
 
-        return predict_by_maximum(
-            bags, read, self.logits, self.schema, self.config.batch_tokens, repeats_are_cheap=True
-        )
+        return predict_by_maximum(bags, read, self.logits, self, repeats_are_cheap=True)

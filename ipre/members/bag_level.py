@@ -10,7 +10,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad, softplus
 
 from ipre.corpus.records import Answer, Bag, Schema
+from ipre.members.base import Member
 from ipre.members.batching import fill_batches
+from ipre.members.lanes import side_by_side
 from ipre.members.pooling import log_sum_exp_pool
 from ipre.probabilities import Probabilities, to_decisions
 from ipre.progress import progress_bar
@@ -60,11 +62,11 @@ def predict_by_maximum(
     bags: Sequence[Bag],
     read: Callable[[Sequence[Bag]], Sequence[Sequence[Read]]],
     logits: Callable[[Sequence[Read]], Tensor],
-    schema: Schema,
-    batch_tokens: int,
+    member: Member,
     repeats_are_cheap: bool = False,
 ) -> Probabilities:
     """The maximum per relation over the sequences that `read` gives for each bag."""
+    schema = member.schema
     values = np.zeros((len(bags), len(schema.relations)), dtype=np.float32)
     with progress_bar(len(bags), "Predicting", "bag", delay=2) as bar:
         for start in range(0, len(bags), _BAGS_AT_ONCE):
@@ -76,10 +78,11 @@ def predict_by_maximum(
                 1 + len(ids) // 8 if repeats_are_cheap and n and np.array_equal(ids, tokens[n - 1]) else len(ids)
                 for n, ids in enumerate(tokens)
             )
+            groups = list(fill_batches([sequence for sequence, _ in owned], sizes, member.prediction_tokens))
             found, done = [], 0
-            for group in fill_batches([sequence for sequence, _ in owned], sizes, batch_tokens):
-                found.append(logits(group))
-                done += len(group)
+            for result in side_by_side(logits, groups, member.device):
+                found.append(result)
+                done += len(result)
                 bar.update(start + len(chunk) * done // len(owned) - bar.n)
             if found:
                 # Fetched once, so that a GPU does not wait for the host between batches.

@@ -80,6 +80,11 @@ class Member(nn.Module, ABC):
         return next(self.parameters()).device
 
     @property
+    def prediction_tokens(self) -> int:
+        """In one forward pass: on a CPU few enough to stay in its cache, on a GPU what training's memory allows."""
+        return min(self.config.batch_tokens, 1024) if self.device.type == "cpu" else 8 * self.config.batch_tokens
+
+    @property
     def uses_bf16(self) -> bool:
         if self.config.precision != "auto":
             return self.config.precision == "bf16"

@@ -11,7 +11,7 @@ from ipre.members.dropout import Dropout
 from ipre.members.packing import ROW_MULTIPLE, Packed, attend
 
 Architecture = Mapping[str, Any]  # a transformers config, as plain values
-_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"gelu": gelu, "relu": relu}
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"gelu": gelu, "relu": relu}
 _RENAMED = {
     "embeddings.word_embeddings": "words",
     "embeddings.position_embeddings": "positions",
@@ -30,7 +30,7 @@ _RENAMED = {
 def is_bert(architecture: Architecture) -> bool:
     return (
         architecture["model_type"] in ("bert", "ernie", "roberta", "xlm-roberta")
-        and architecture["hidden_act"] in _ACTIVATIONS
+        and architecture["hidden_act"] in ACTIVATIONS
     )
 
 
@@ -61,7 +61,7 @@ class Dense(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         output = super().forward(input)
-        return output if self.activation == "none" else _ACTIVATIONS[self.activation](output)
+        return output if self.activation == "none" else ACTIVATIONS[self.activation](output)
 
 
 class Layer(nn.Module):

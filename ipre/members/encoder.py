@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from ipre.config import MemberConfig
@@ -19,6 +20,7 @@ class Backbone(NamedTuple):
 class Encoder(nn.Module):
     def __init__(self, backbone: Backbone, config: MemberConfig) -> None:
         super().__init__()
+        _keep_freed_memory()
         model, architecture = self.model, self.architecture = backbone
         self.width: int = architecture["hidden_size"] if isinstance(model, Bert) else model.config.hidden_size
         room = architecture.get("max_position_embeddings", 512) - first_position(architecture) - 2
@@ -45,3 +47,11 @@ class Encoder(nn.Module):
         tokens, real, flat = packed.grid
         hidden = self.model(input_ids=packed.ids[tokens], attention_mask=real.long()).last_hidden_state
         return hidden.flatten(0, 1)[flat[wanted]]
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses smaller ones instead of handing them back to the system.
+
+    Fetching the same pages again for every layer would take a third of the prediction's time.
+    """
+    torch.empty(31 << 20, dtype=torch.uint8)

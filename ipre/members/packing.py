@@ -62,13 +62,12 @@ def attend_by_length(projected: Tensor, packed: Packed, heads: int) -> Tensor:
     runs = [(length, len(list(run))) for length, run in groupby(packed.lengths)]
     attended = []
     for (length, count), part in zip(runs, projected.split([length * count for length, count in runs]), strict=True):
-        query, key, value = part.view(count, length, 3, heads, -1).permute(2, 0, 3, 1, 4).unbind()
-        if part.requires_grad:
-            # The fused kernel's backward pass takes three times as long as these plain products.
-            weighed = (query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)).softmax(-1) @ value
-        else:
-            weighed = scaled_dot_product_attention(query, key, value)
-        attended.append(weighed.transpose(1, 2).reshape(length * count, -1))
+        by_head = part.view(count, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
+        query, key, value = by_head.reshape(3, count * heads, length, -1).unbind()
+        # At the length of a sentence, plain products are two to three times as fast as the CPU's fused kernel.
+        scores = torch.bmm(query, key.transpose(1, 2)).float() * query.shape[2] ** -0.5
+        weighed = torch.bmm(scores.softmax(2).to(value.dtype), value)
+        attended.append(weighed.view(count, heads, length, -1).transpose(1, 2).reshape(length * count, -1))
     return torch.cat(attended)
 
 

@@ -40,7 +40,7 @@ def extract_documents(network: Ksbert, documents: Sequence[Document]) -> list[Do
                 owned += [(view, owner) for view in sliding(whole, config.max_tokens)]
                 long += [documents[owner].id] if len(whole.offsets) > config.max_tokens else []
             owned.sort(key=lambda pair: len(pair[0].ids))
-            for group in fill_batches(owned, (len(view.ids) for view, _ in owned), config.batch_tokens):
+            for group in fill_batches(owned, (len(view.ids) for view, _ in owned), network.prediction_tokens):
                 states = network.hidden_states([view for view, _ in group]).split([len(view.ids) for view, _ in group])
                 for (view, owner), hidden in zip(group, states, strict=True):
                     _read_window(network, documents[owner], view, hidden, findings[owner])

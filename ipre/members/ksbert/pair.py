@@ -100,7 +100,7 @@ class PairMember(Ksbert):
             spans = Located.of(views, [example.spans for example in examples])
             return self.relation_logits(self.hidden_states(views), spans, np.arange(2 * len(views)).reshape(-1, 2))
 
-        return predict_by_maximum(bags, read, logits, self.schema, self.config.batch_tokens)
+        return predict_by_maximum(bags, read, logits, self)
 
     def _examples(
         self, sentences: Sequence[tuple[str, Mentions]], memory: TokenMemory | None = None
