@@ -1,6 +1,4 @@
 # ipre distill
 # The teacher's sentences are drawn once, as for one epoch; every epoch then goes through them all.
 max_sentences: 4
-na_drop: 0.75
 batch_size: 32
-epochs: 2

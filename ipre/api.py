@@ -156,9 +156,10 @@ def distill(
     if any(path.resolve() == folder.resolve() for folder in (teacher.path, *(m.path for m in teacher.members))):
         raise IpreError(f"{path} is the teacher, or one of its members. Choose another --name.")
     files = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else unlabelled
-    chosen = student_config(teacher, None if config is None else str(config), settings)
-    teaching = Teaching(teacher, chosen, [read_unlabelled(Path(file)) for file in files])
-    return Model(train_into(chosen, corpus, path, overwrite, teaching).path)
+    further = [read_unlabelled(Path(file)) for file in files]
+    splits = [corpus.labelled_split("train"), *further]
+    chosen = student_config(teacher, splits, None if config is None else str(config), settings)
+    return Model(train_into(chosen, corpus, path, overwrite, Teaching(teacher, chosen, further)).path)
 
 
 def convert(model: Model | FilePath = "runs/ensemble", *, data: Source | Data = "data") -> dict[str, "Outcome"]:

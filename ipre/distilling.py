@@ -22,18 +22,25 @@ if TYPE_CHECKING:
     from ipre.members.base import Member, TrainingPlan
 
 _SMALLER, _DEPTHS = 6, (2, 6)
+_ENOUGH_SENTENCES, _EPOCHS = 15_000, (2, 12)
 _LESSONS = "lessons.npz"
 _LESSON_STREAM = 2
 
 
-def student_config(teacher: Model, name: str | None, settings: Mapping[str, Any]) -> BagConfig:
-    """Unless the config says otherwise: the encoder of the teacher's best member, at a sixth of all their depth."""
+def student_config(teacher: Model, splits: Sequence[Split], name: str | None, settings: Mapping[str, Any]) -> BagConfig:
+    """What the config leaves open follows from the teacher, and from how much text the splits hold."""
     config = load_config(name or "distill", settings)
     if not isinstance(config, BagConfig) or not config.reads_sentences_alone:
         raise IpreError("A student reads each sentence alone. Leave `kind` as bag and `layout` as marked.")
     folders = teacher.committee.folders
     depth = int(np.clip(sum(folder.shape[0] for folder in folders) // _SMALLER, *_DEPTHS))
-    usual = {"encoder": folders[0].manifest.config.encoder, "layers": min(depth, folders[0].shape[0])}
+    sentences = sum(min(len(bag.sentences), config.max_sentences) for split in splits for bag in split.bags)
+    usual = {
+        "encoder": folders[0].manifest.config.encoder,
+        "layers": min(depth, folders[0].shape[0]),
+        "na_drop": 0.75 if sentences > _ENOUGH_SENTENCES else 0.0,
+        "epochs": int(np.clip(2 * _ENOUGH_SENTENCES // max(1, sentences), *_EPOCHS)),
+    }
     return config.model_copy(update={key: value for key, value in usual.items() if key not in config.model_fields_set})
 
 
@@ -75,6 +82,8 @@ class Teaching:
             for index in sampler.epoch(rng)
             for sentence in sampler.sentences(index, rng)
         ]
+        if not lessons:
+            raise IpreError("No training sentence names both of its people. See `ipre inspect`.")
         asked = [order for lesson in lessons for order in (lesson, _reversed(lesson))]
         path, ids = scratch / _LESSONS, [str(number) for number in range(len(asked))]
         if path.exists():

@@ -17,8 +17,8 @@ from ipre.members.bag_level import bag_losses, initial_bias, probabilities_of, t
 
 _FOLDS, _EPOCHS, _BATCH, _SENTENCES, _NA_KEPT = 3, 4, 64, 4, 0.25
 _RATE, _SCALE, _FIRST_SQUARE = 0.3, 0.1, 1e-3
-# Beyond this many bags an epoch it gains little, and a few thousand already serve.
-_MOST_BAGS = 30_000
+# Of related bags and of NA bags each. It bounds the memory that their features take.
+_MOST_BAGS = 20_000
 _LEAST_STEPS = 32
 _SCORED_AT_ONCE = 4096
 Features = NDArray[np.int32]
@@ -31,25 +31,30 @@ def sentence_weights(
 
     Each is judged by a scout that saw neither order of its pair.
     """
-    features = [[pattern_features(sentence) for sentence in sentences] for sentences in tokenized]
     targets = targets_of([bag.relations or frozenset() for bag in bags], schema)
     related = np.array([bool(bag.relations) for bag in bags])
     folds = np.array([zlib.crc32("\t".join(sorted((bag.head, bag.tail))).encode()) % _FOLDS for bag in bags])
     rng = np.random.default_rng(seed)
+    studied = np.ones(len(bags), dtype=bool)
+    for kind in (related, ~related):
+        if kind.sum() > _MOST_BAGS:
+            studied[rng.permutation(np.flatnonzero(kind))[_MOST_BAGS:]] = False
+    kept = {i: list(map(pattern_features, tokenized[i])) for i in np.flatnonzero(studied).tolist()}
     weights: dict[int, NDArray[np.float32]] = {}
     for fold in range(_FOLDS):
         scout = _Scout(schema)
         for _ in range(_EPOCHS):
-            drawn = np.flatnonzero((folds != fold) & (related | (rng.random(len(bags)) < _NA_KEPT)))
-            drawn = rng.permutation(drawn)[:_MOST_BAGS]
+            drawn = np.flatnonzero(studied & (folds != fold) & (related | (rng.random(len(bags)) < _NA_KEPT)))
+            drawn = rng.permutation(drawn)
             size = int(np.clip(len(drawn) // _LEAST_STEPS, 4, _BATCH))
             for batch in (drawn[start : start + size] for start in range(0, len(drawn), size)):
-                chosen = [[features[i][n] for n in rng.permutation(len(features[i]))[:_SENTENCES]] for i in batch]
+                chosen = [[kept[i][n] for n in rng.permutation(len(kept[i]))[:_SENTENCES]] for i in batch]
                 scout.learn(chosen, targets[batch])
         held = np.flatnonzero(folds == fold)
         for batch in (held[start : start + _SCORED_AT_ONCE] for start in range(0, len(held), _SCORED_AT_ONCE)):
-            sizes = [len(features[i]) for i in batch]
-            values = probabilities_of(scout.logits([one for i in batch for one in features[i]]), schema).numpy()
+            sizes = [len(tokenized[i]) for i in batch]
+            features = [one for i in batch for one in kept.get(i) or map(pattern_features, tokenized[i])]
+            values = probabilities_of(scout.logits(features), schema).numpy()
             counted = (targets[batch] + ~related[batch, None])[owners_of(sizes)]
             own = np.split((values * counted).sum(axis=1) + 1e-9, starts_of(sizes)[1:])
             weights.update(zip(batch.tolist(), own, strict=True))
