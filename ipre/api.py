@@ -67,8 +67,8 @@ def train(
 ) -> Model:
     """Train one member, or resume it. Further keywords are config keys, such as `encoder` and `epochs`."""
     corpus = corpus_of(_with_options(data, settings))
-    chosen = load_config(corpus.default_config if config is None else str(config), settings)
-    chosen = _suited(chosen, corpus)
+    usual = None if settings.get("kind") == "ksbert" else corpus.default_config
+    chosen = _suited(load_config(usual if config is None else str(config), settings), corpus)
     log.info("%s", corpus.describe())
     return Model(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
 
@@ -119,9 +119,12 @@ def run(
     members = {member: _suited(config, corpus) for member, config in plan.members.items()}
     if failures := train_missing(members, corpus, Path(runs), jobs):
         causes = "".join(f"\n  {member}: {cause.splitlines()[0]}" for member, cause in failures.items())
+        others = (
+            f"\nThe others are kept in {runs}. Run the command again to train only these, or `ipre ensemble` to "
+            "combine all that are trained."
+        )
         raise IpreError(
-            f"{len(failures)} of {len(plan.members)} members failed:{causes}\nThe others are kept in {runs}. Run the "
-            "command again to train only these, or `ipre ensemble` to combine all that are trained."
+            f"{len(failures)} of {len(members)} members failed:{causes}{others if len(failures) < len(members) else ''}"
         )
     build_ensemble(candidates(plan.members, Path(runs)), plan.method, corpus, path)
     model = Model(path)
@@ -245,11 +248,12 @@ def corpus_of(data: Source | Data, like: Schema | None = None, alone_as: str = "
 
 
 def _suited(config: AnyConfig, corpus: Corpus) -> AnyConfig:
-    """IPRE's sampling suits data that is 94% NA. On a table, KSBERT samples as a bag member does there."""
-    if config.kind != "ksbert" or not isinstance(corpus, OwnCorpus):
+    """The defaults suit a corpus like IPRE. On a table, `own-data` fills in for them, but not for the paper's."""
+    if not isinstance(corpus, OwnCorpus) or not config.reads_sentences_alone:
         return config
-    unstated = {"na_drop", "oversample_to"} - config.model_fields_set
-    return config.model_copy(update=load_config(corpus.default_config).model_dump(include=unstated))
+    usual = load_config(corpus.default_config)
+    keys = {"na_drop", "oversample_to"} if config.kind == "ksbert" else usual.model_fields_set
+    return config.model_copy(update=usual.model_dump(include=keys - config.model_fields_set))
 
 
 def _open(model: Model | FilePath, keywords: FilePath, data: Source | Data, split: str | None) -> tuple[Model, Corpus]:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ipre.config import BagConfig, load_config
+from ipre.corpus.columns import HOW_TO_STATE
 from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.records import Bag, Split
 from ipre.corpus.tabular import read_table
 from ipre.errors import IpreError
+from ipre.members.folder import Taught
 from ipre.model import Model
 from ipre.probabilities import Probabilities, ProbabilityTable
 from ipre.progress import log
@@ -45,7 +47,12 @@ def student_config(teacher: Model, splits: Sequence[Split], name: str | None, se
 
 
 def read_unlabelled(path: Path) -> Split:
-    table = read_table(path, None, None, labelled=False)
+    try:
+        table = read_table(path, labelled=False)
+    except IpreError as error:
+        # --columns and --sheet describe the labelled data.
+        cause = str(error).replace(HOW_TO_STATE, "In an --unlabelled file, call them head, tail and sentence.")
+        raise IpreError(cause.replace("Name one with --sheet.", "Save one of them as a file of its own.")) from error
     return Split(path.name, group_rows(table.rows, per_sentence=False), f"{table.source}, row")
 
 
@@ -59,7 +66,11 @@ class Teaching:
     def fingerprint(self) -> str:
         teacher = self.teacher
         parts = [folder.weights_fingerprint for folder in teacher.members] + [s.fingerprint for s in self.unlabelled]
-        return f"{zlib.crc32(f'{parts}{teacher.weights}{teacher.method.fixed_threshold}'.encode()):08x}"
+        return f"{zlib.crc32(f'{parts}{teacher.weights}{teacher.method.fixed_threshold}{teacher.rules}'.encode()):08x}"
+
+    @property
+    def taught(self) -> Taught:
+        return Taught(teacher=self.teacher.path.name, rules=self.teacher.rules, bag_rules=self.teacher.method.bag_rules)
 
     @property
     def seen(self) -> list[int]:

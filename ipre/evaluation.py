@@ -20,8 +20,7 @@ def split_to_score(model: Model, corpus: Corpus, name: str | None, preferred: st
     named = set[str]().union(*split.gold().values(), *({link.type for link in d.links} for d in split.documents))
     if bool(model.schema.entities) != bool(split.documents) or (named and named.isdisjoint(model.schema.relations)):
         raise _other_relations(model, corpus)
-    if corpus.per_sentence and not model.schema.single_label:
-        raise IpreError(f"{model.path} was trained on bags. Leave out --per-sentence, or train with it.")
+    _check_bags(model, corpus)
 
     seen = model.has_seen(split)
     if name is None and not corpus.has("train") and 0.5 < seen.mean() < 1:
@@ -40,7 +39,8 @@ def evaluate_model(model: Model, split: Split, track: str, na_share: float | Non
         return model.evaluate_entities(split)
     gold = split.gold() if track == "bag" else split.sentence_gold()
     rules = "with" if model.rules.groups and (track == "sent" or model.method.bag_rules) else "without"
-    log.info("Scoring %s on %s, %s track, %s keyword rules.", model.path, split.name, track, rules)
+    scores = ", by its sentence scores" if track == "sent" and model.conversion is not None else ""
+    log.info("Scoring %s on %s, %s track%s, %s keyword rules.", model.path, split.name, track, scores, rules)
     return _score(gold, _answers(model, split, track), model.schema, na_share)
 
 
@@ -82,8 +82,14 @@ def evaluate_file(
 
 def check_same_task(model: Model, corpus: Corpus) -> None:
     theirs, ours = corpus.schema, model.schema
+    _check_bags(model, corpus)
     if set(theirs.relations) != set(ours.relations) or theirs.single_label != ours.single_label:
         raise _other_relations(model, corpus)
+
+
+def _check_bags(model: Model, corpus: Corpus) -> None:
+    if corpus.per_sentence and not model.schema.single_label:
+        raise IpreError(f"{model.path} was trained on bags. Leave out --per-sentence, or train with it.")
 
 
 def _answers(model: Model, split: Split, track: str) -> dict[str, Answer]:

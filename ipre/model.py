@@ -62,8 +62,11 @@ class Model:
             raise _no_model(member)
         self.members = [copies[0] for copies in self.copies]
         self.weights = [1.0] if self.ensemble is None else self.ensemble.weights
-        self.method = Method() if self.ensemble is None else self.ensemble.method
-        stored = self.ensemble.rules if self.ensemble is not None and keywords == "auto" else None
+        self.taught = member.manifest.taught if self.ensemble is None and member.finished else None
+        alone = Method(bag_rules=self.taught is None or self.taught.bag_rules)
+        self.method = alone if self.ensemble is None else self.ensemble.method
+        keeper = self.ensemble or self.taught
+        stored = keeper.rules if keeper is not None and keywords == "auto" else None
         self.rules = stored or load_rules(os.fspath(keywords), self.schema)
         # The conversion was fitted to the stored keywords, and goes with them.
         self.conversion = self.ensemble.conversion if self.ensemble is not None and stored else None
@@ -147,6 +150,8 @@ class Model:
         if track == "sent" and self.conversion is not None:
             scores = sentence_scores(self.members, self.weights, split, self.schema)
             if scores is not None:
+                if self.method.bag_rules:
+                    answers = list(map(self.rules.corrected, answers, split.bags))
                 carried = self.conversion.sentence_answers(split.bags, answers, scores, self.schema, self.rules)
                 by_id = dict(zip(split.sentence_ids, carried, strict=True))
                 return {sentence_id: by_id[sentence_id] for sentence_id in split.sentence_order}

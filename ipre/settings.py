@@ -1,6 +1,7 @@
 """Finding, reading and validating YAML settings: member configs, recipes and keyword files."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -60,7 +61,7 @@ def validate(kind: type[AnySettings], values: Mapping[str, Any], source: object)
     except ValidationError as error:
         faults = []
         for fault in error.errors():
-            key = ".".join(map(str, fault["loc"]))
+            key = ".".join(str(part) for part in fault["loc"] if not re.match(r"constrained-|\w+\[", str(part)))
             if fault["type"] == "extra_forbidden" and len(fault["loc"]) > 1:
                 faults.append(f"unknown key '{key}'")
             elif fault["type"] == "extra_forbidden":

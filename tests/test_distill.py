@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import HEADER, QUICK, cli, family_rows, refusal, sets, write_csv
+from helpers import HEADER, QUICK, cli, family_rows, refusal, sets, write, write_csv
 
 import ipre
 from ipre.corpus.records import one_sentence_bags
@@ -60,3 +60,14 @@ def test_a_student_is_not_taken_for_that_of_another_teacher_and_never_replaces_i
 
 def test_data_for_other_relations_is_refused(teacher, sample):
     assert "other relations" in refusal("distill", "--data", sample)
+    assert "Leave out --per-sentence" in refusal("distill", "--data", "people.csv", "--per-sentence")
+    odd = write("odd.csv", "甲,乙,正文\n王明,李华,王明和李华\n")
+    assert "call them head, tail and" in refusal("distill", "--data", "people.csv", "--unlabelled", odd)
+
+
+def test_a_student_keeps_its_teachers_keyword_rules(teacher):
+    rules = write("rules.yaml", "groups:\n  kin: {relations: [父亲], keywords: [爸爸]}\n")
+    ipre.ensemble(data="people.csv", keywords=str(rules))
+    path = ipre.distill(data="people.csv", **STUDENT).path
+    said = [ipre.load(path, keywords=own).predict("王明的父亲是李华。", "王明", "李华") for own in ("auto", "none")]
+    assert [len(answer["relations"]) for answer in said] == [0, 1]

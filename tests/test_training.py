@@ -191,3 +191,16 @@ def test_a_changed_encoder_folder_or_per_sentence_is_not_taken_for_the_same_run(
     shutil.rmtree("mine")
     shutil.copytree(encoders["bert-wwm"], "mine")
     assert "the encoder's files have changed" in refusal(*command)
+
+
+def test_ksbert_samples_a_table_alike_however_it_is_asked_for(data):
+    write("mine.yaml", "members: [ksbert]\n")
+    settings = {"graph": False, "epochs": 1}
+    for model in (ipre.train(data, kind="ksbert", **settings), ipre.run("mine.yaml", data=data, **settings)):
+        config = model.members[0].manifest.config
+        assert (config.na_drop, config.oversample_to) == ("auto", 0)
+
+
+def test_on_a_table_a_recipes_marked_members_train_as_the_default_one_does(data):
+    config = ipre.run("quick", data=data, layers=1, epochs=1).members[0].manifest.config
+    assert (config.na_drop, config.context, config.epochs) == ("auto", None, 1)

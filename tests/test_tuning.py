@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import bag, cli, foreign_table, refusal, write_official
+from helpers import bag, cli, foreign_table, refusal, write, write_official
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
@@ -153,3 +153,12 @@ def test_a_screen_keeps_the_ensembles_answers(seed):
     screen = choose_screen(tables, {"a": 1, "b": 1}, answers, dev_of(rng.permutation(answers)))
     kept = (said & (tables[screen.member][:, 0] >= screen.threshold)).sum()
     assert 2 * kept / (kept + said.sum()) >= 0.98
+
+
+def test_a_relation_that_the_rules_remove_from_its_bag_reaches_no_sentence():
+    write_scored_sentences(0.9)
+    rules = write("rules.yaml", "groups:\n  kin: {relations: [父], keywords: [父亲, 见]}\n")
+    assert ipre.ensemble(keywords=str(rules)).conversion is not None
+    path = Path("data/sent_test.txt")
+    write(path, path.read_text(encoding="utf-8").replace("父亲", "同事").replace("见", "和"))
+    assert ipre.evaluate(track="sent").predicted == 0

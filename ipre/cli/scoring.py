@@ -46,6 +46,8 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
         click.echo(json.dumps(evaluation.as_dict(), ensure_ascii=False))
     else:
         print_evaluation(evaluation)
+        if arguments["na_share"]:
+            click.echo(f"NA examples are weighted to {arguments['na_share']:.0%}.")
     if not arguments["result"]:
         options.close("", "report", repeat=("model", "data", "columns", "sheet", "runs", "split"))
 

@@ -82,10 +82,14 @@ def distill(model: Path | None, runs: Path, settings: dict[str, Any], **others: 
     teacher = ipre.load(model or runs / "ensemble")
     student = ipre.distill(teacher, runs=runs, **others, **settings)
     if os.environ.get("RANK", "0") == "0":
-        for role, one in (("teacher", teacher), ("student", student)):
-            dev = (one.ensemble or one.members[0].manifest).dev
+        scores = [(one.ensemble or one.members[0].manifest).dev["f1"] for one in (teacher, student)]
+        for role, one, f1 in zip(("teacher", "student"), (teacher, student), scores, strict=True):
             layers = sum(folder.shape[0] for folder in one.members)
-            click.echo(f"The {role}, {one.path.name}: dev F1 {dev['f1']:.4f}, with {layers} layers in all")
+            click.echo(f"The {role}, {one.path.name}: dev F1 {f1:.4f} before keyword rules; layers in all: {layers}")
+        if scores[1] < 0.9 * scores[0]:
+            click.echo(
+                "Warning: the student is well behind. Give it more layers, epochs or --unlabelled text.", err=True
+            )
         options.close(f"The member is in {student.path}.", "evaluate", "--model", student.path)
 
 

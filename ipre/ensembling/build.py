@@ -15,7 +15,7 @@ from ipre.ensembling.voting import combine, weighted_mean
 from ipre.errors import IpreError, first_few
 from ipre.keywords import load_rules
 from ipre.members.folder import LEAK, UNFINISHED, MemberFolder
-from ipre.probabilities import Probabilities
+from ipre.probabilities import USUAL_THRESHOLD, Probabilities
 from ipre.progress import log
 from ipre.recipe import Method
 from ipre.scoring import micro_score, na_weight
@@ -55,6 +55,8 @@ def build_ensemble(folders: Sequence[MemberFolder], method: Method, corpus: Corp
     check_free_for_ensemble(path)
     schema, dev = corpus.schema, corpus.labelled_split("dev")
     rules = load_rules(method.keywords, schema)
+    if schema.single_label and method.fixed_threshold != USUAL_THRESHOLD:
+        log.warning("The threshold has no effect: with one label a row, the most probable class wins.")
     unfit = [
         Verdict(name=folder.path.name, f1=None, kept=False, reason=reason)
         for folder in folders
@@ -82,10 +84,12 @@ def build_ensemble(folders: Sequence[MemberFolder], method: Method, corpus: Corp
     answers = combine((tables[name] for name in kept), schema, method, weights.values()).answers
     compared = (answers, alone[ranked[0]].answers) if choice is None else (choice.held_out, choice.held_out_alone)
 
+    corrected = list(map(rules.corrected, answers, dev.bags))
     conversion = screen = None
     if method.sentence_scores and not schema.single_label and dev.has_sentence_labels:
         scores = sentence_scores(list(kept.values()), list(weights.values()), dev, schema)
-        conversion = None if scores is None else fit_conversion(dev, answers, scores, schema, rules)
+        final = corrected if method.bag_rules else answers
+        conversion = None if scores is None else fit_conversion(dev, final, scores, schema, rules)
     if method.screen and schema.na is not None and not any(folder.foreign for folder in kept.values()):
         costs = {name: folder.shape[0] * folder.shape[1] ** 2 for name, folder in kept.items()}
         screen = choose_screen({name: tables[name] for name in kept}, costs, answers, dev)
@@ -98,7 +102,7 @@ def build_ensemble(folders: Sequence[MemberFolder], method: Method, corpus: Corp
         verdicts=verdicts + unfit,
         similarities=similarities,
         dev=micro_score(gold, answers).as_dict(),
-        dev_with_rules=micro_score(gold, map(rules.corrected, answers, dev.bags)).as_dict(),
+        dev_with_rules=micro_score(gold, corrected).as_dict(),
         gain=paired_gain(*(tally(gold, side, na_weight(gold, method.na_share)) for side in compared)),
         conversion=conversion,
         screen=screen,

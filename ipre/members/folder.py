@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 
 from ipre.config import PAPER_DEFAULTS, AnyConfig
 from ipre.corpus.records import Schema, Split
+from ipre.keywords import KeywordRules
 from ipre.settings import Settings
 from ipre.stored import FORMAT_VERSION, damaged, read_manifest
 
@@ -36,6 +37,14 @@ class EpochLog(Settings):
     seconds: float  # since training began
 
 
+class Taught(Settings):
+    """What a distilled member takes over from its teacher."""
+
+    teacher: str
+    rules: KeywordRules
+    bag_rules: bool
+
+
 class Manifest(Settings):
     format_version: int = FORMAT_VERSION
     config: AnyConfig = Field(discriminator="kind")
@@ -45,6 +54,7 @@ class Manifest(Settings):
     best_epoch: int
     dev: dict[str, float]
     log: list[EpochLog]
+    taught: Taught | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -47,7 +47,9 @@ def convert_member(copies: Sequence[MemberFolder], train: Split) -> Outcome:
         member = read_member(copies[0])
         member.freeze_for_prediction(ranges)
         agreement = micro_score(exact, member.answers(checking)).f1
-        outcome = Outcome(agreement >= LEAST_AGREEMENT, f"int8 agrees with it at F1 {agreement:.3f} on training data")
+        outcome = Outcome(
+            agreement >= LEAST_AGREEMENT, f"the two precisions agree at F1 {agreement:.3f} on training data"
+        )
     for folder in copies:
         if outcome.converted:
             save_int8_ranges(ranges, folder)

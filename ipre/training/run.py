@@ -16,7 +16,7 @@ from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.records import Schema, Split
 from ipre.errors import IpreError
 from ipre.files import replacing, write_json
-from ipre.members.folder import INT8, MANIFEST, SEEN, TABLES, UNFINISHED, Manifest, MemberFolder, checksum
+from ipre.members.folder import INT8, MANIFEST, SEEN, TABLES, UNFINISHED, Manifest, MemberFolder, Taught, checksum
 from ipre.progress import log
 from ipre.tables import compute_tables
 
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from ipre.training.checkpoint import Progress
 
 _STARTED = "started.json"
-_HOW_TO_REPLACE = "Choose another --runs folder or delete this one; train-member also takes --name and --overwrite."
+_HOW_TO_REPLACE = "Choose another --name or pass --overwrite; with `ipre run`, choose another --runs or delete it."
 _CHANGED = {
-    "data": "the data has changed, or the teacher of a student",
+    "data": "the data has changed, or a student's teacher or unlabelled files",
     "pretrained": "the encoder's files have changed",
 }
 
@@ -39,6 +39,8 @@ class Teacher(Protocol):
     def fingerprint(self) -> str: ...
     @property
     def seen(self) -> list[int]: ...
+    @property
+    def taught(self) -> Taught: ...
     def plan(self, student: "Member", train: Split, scratch: Path) -> "TrainingPlan": ...
 
 
@@ -56,6 +58,11 @@ def is_trained(config: AnyConfig, corpus: Corpus, path: Path, teacher: Teacher |
         return False
     saved = folder.manifest
     if changes := _changes(_identity(saved.config, saved.relations, saved.trained_on), identity):
+        if saved.format_version == 1 and "both_ways was" in changes:
+            raise IpreError(
+                f"{path} was trained by ipre 0.1, under other defaults. To reuse it, add `layout: joined` to its "
+                f"config or, if it is marked, the keys that the changelog lists. Otherwise: {_HOW_TO_REPLACE}"
+            )
         raise IpreError(f"{path} holds a finished member with other settings ({changes}). {_HOW_TO_REPLACE}")
     folder.verify()
     return True
@@ -99,8 +106,7 @@ def train_into(
             plan = member.plan_training(learned) if teacher is None else teacher.plan(member, learned, scratch)
         progress = Trainer(member, plan, dev, scratch, accelerator).fit()
         if is_main:
-            seen = learned.example_hashes + ([] if teacher is None else teacher.seen)
-            _finish(member, config, progress, inputs, seen, path)
+            _finish(member, config, progress, inputs, learned, teacher, path)
     del member, plan
     if is_main:
         log.info("%s predicts in %s.", path.name, convert_member([folder], learned))
@@ -170,12 +176,19 @@ def _claimed(path: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterat
 
 
 def _finish(
-    member: "Member", config: AnyConfig, progress: "Progress", inputs: str, seen: list[int], path: Path
+    member: "Member",
+    config: AnyConfig,
+    progress: "Progress",
+    inputs: str,
+    learned: Split,
+    teacher: Teacher | None,
+    path: Path,
 ) -> None:
     from ipre.members.storage import save_network
 
     scratch = path / UNFINISHED
     checksums = save_network(member, scratch)
+    seen = learned.example_hashes + ([] if teacher is None else teacher.seen)
     with replacing(scratch / SEEN) as file:
         np.save(file, np.unique(np.array(seen, dtype=np.uint32)))
     manifest = Manifest(
@@ -186,6 +199,7 @@ def _finish(
         best_epoch=progress.best_epoch,
         dev=progress.log[progress.best_epoch - 1].dev,
         log=progress.log,
+        taught=None if teacher is None else teacher.taught,
     )
     write_json(scratch / MANIFEST, manifest.model_dump(mode="json"))
     # The manifest marks a finished member, so it goes first and comes back last.
