@@ -248,7 +248,7 @@ def corpus_of(data: Source | Data, like: Schema | None = None, alone_as: str = "
 
 
 def _suited(config: AnyConfig, corpus: Corpus) -> AnyConfig:
-    """The defaults suit a corpus like IPRE. On a table, `own-data` fills in for them, but not for the paper's."""
+    """The defaults suit a corpus like IPRE. On a table, its own config fills in for them, but not for the paper's."""
     if not isinstance(corpus, OwnCorpus) or not config.reads_sentences_alone:
         return config
     usual = load_config(corpus.default_config)

@@ -91,10 +91,10 @@ class OwnCorpus(SourceCorpus[Source]):
 
     def __init__(self, sources: Mapping[str, Source], path: Path, options: DataOptions, like: Schema | None) -> None:
         super().__init__(sources, path)
-        self.default_config = "own-data"
         self._options = options
         self._like = like
         self.per_sentence = options.per_sentence or (like is not None and like.single_label)
+        self.default_config = "per-sentence" if self.per_sentence else "own-data"
         self._tables: dict[str, Table] = {}
 
     @cached_property
