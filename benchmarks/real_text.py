@@ -1,8 +1,8 @@
-"""Models' time on dev, with its NA bags repeated until they are 94%, beside every member reading every bag.
+"""Models' time on dev, with its NA bags repeated until they are 94%, beside a reference model run exactly.
 
-python benchmarks/real_text.py DATA MODEL [MODEL]...
+python benchmarks/real_text.py DATA REFERENCE MODEL...
 
-Of the mix a random 600 bags are timed, and the agreement is worked out on the whole of it.
+Of the mix a random 300 bags are timed, and the agreement is worked out on the whole of it.
 """
 
 import random
@@ -19,7 +19,7 @@ from ipre.corpus.records import Answer, Bag
 from ipre.scoring import REAL_NA_SHARE, na_weight
 from ipre.uncertainty import f1_of, tally
 
-_TIMED = 600
+_TIMED = 300
 
 
 def numbered(bags: Sequence[Bag]) -> list[Bag]:
@@ -37,13 +37,17 @@ def answers(model: ipre.Model, bags: Sequence[Bag]) -> list[Answer]:
     return [frozenset(r["relation"] for r in found["relations"]) for found in model.predictor.predict_bags(bags)]
 
 
-def main(data: str, *folders: str) -> None:
+def main(data: str, reference: str, *folders: str) -> None:
     dev = corpus_of(data).labelled_split("dev")
     weight = na_weight(list(dev.gold().values()), REAL_NA_SHARE)
     weights = [1 if bag.relations else weight for bag in dev.bags]
     mix, whole = numbered(random.Random(0).choices(dev.bags, weights, k=_TIMED)), numbered(dev.bags)
-    print_header("Model", "Way", "Seconds", "Times as fast as the first row", "F1 against its exact answers")
-    first = None
+    print_header("Model", "Way", "Seconds", "Times as fast", "F1 against its exact answers")
+    predictor = ipre.load(reference, exact=True).predictor
+    predictor.predict_bags(mix[:16])
+    first = timed(partial(predictor.predict_bags, mix)).seconds
+    print_row(reference, "exact", f"{first:.1f}", 1, "")
+    del predictor
     for folder in folders:
         exact: list[Answer] = []
         for way in ("exact", "int8", "int8 and screen"):
@@ -55,7 +59,6 @@ def main(data: str, *folders: str) -> None:
             said = answers(model, whole)
             exact = exact or said
             seconds = timed(partial(model.predictor.predict_bags, mix)).seconds
-            first = first or seconds
             agreement = f1_of(weights @ tally(exact, said))
             print_row(folder, way, f"{seconds:.1f}", f"{first / seconds:.1f}", f"{agreement:.3f}")
 

@@ -35,11 +35,11 @@ COMMANDS = {
     "make-submission": ["make-submission", "--track", "sent", "--runs", "cached"],
     "evaluate": ["evaluate", "submissions/result_sent.txt"],
     "report": ["report", "--runs", "cached"],
-    "train-member": ["train-member", "--name", "tiny", *_TINY],
-    "convert": ["convert", "--model", "runs/tiny"],
-    "distill": ["distill", "--model", "runs/tiny", *_TINY],
-    "predict": ["predict", "pairs.csv", "--model", "runs/tiny", "--out", "answers.csv"],
-    "extract": ["extract", "text.txt", "--names", "names.txt", "--model", "runs/tiny", "--out", "found.jsonl"],
+    "train-member": ["train-member", *_TINY],
+    "convert": ["convert", "--model", "../tiny"],
+    "distill": ["distill", "--model", "../tiny", *_TINY],
+    "predict": ["predict", "pairs.csv", "--model", "../tiny", "--out", "answers.csv"],
+    "extract": ["extract", "text.txt", "--names", "names.txt", "--model", "../tiny", "--out", "found.jsonl"],
 }
 
 
@@ -115,6 +115,19 @@ def main(*chosen: str) -> None:
         root = Path(scratch)
         sample = write_sample(root / "sample")
         apart(write_encoder, root / "encoder", sample)
+        command(
+            "train-member",
+            "--data",
+            sample,
+            "--runs",
+            root,
+            "--name",
+            "tiny",
+            *_TINY,
+            "--set",
+            "epochs=30",
+            folder=sample,
+        )
         folders = [root / "1", root / "10"]
         for folder in folders:
             apart(write_corpus, folder, sample, int(folder.name))

@@ -10,9 +10,9 @@ import numpy as np
 from ipre.corpus.records import Answer, Bag, Schema, one_sentence_bags
 from ipre.encoding.runs import maximum_of_runs, owners_of
 from ipre.ensembling.screening import Screen
-from ipre.ensembling.voting import combine, weighted_mean
+from ipre.ensembling.voting import combine
 from ipre.members.batching import fill_batches
-from ipre.members.folder import TOKENIZER, WEIGHTS, MemberFolder
+from ipre.members.folder import TOKENIZER, MemberFolder
 from ipre.probabilities import Probabilities
 from ipre.recipe import Method
 
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from ipre.encoding.tokenizer import Tokenizer, TokenMemory
     from ipre.members.base import Member
 
-# Networks stay loaded up to this size of their files. The others are loaded in turn, each time they are needed.
-HELD_BYTES = 3 << 29
+# Networks stay loaded up to this size of their layers, in bf16. The others are loaded in turn, each time they are needed.
+HELD_BYTES = 1 << 30
 _SENTENCES_AT_ONCE = 50_000
 
 
@@ -47,7 +47,8 @@ class Committee:
         if number in self._held:
             return self._held[number]
         network = load_member(self.folders[number], self.exact)
-        size = (self.folders[number].path / WEIGHTS).stat().st_size
+        depth, width = self.folders[number].shape
+        size = 24 * depth * width**2
         if size <= self._room or not self._held:
             self._held[number], self._room = network, self._room - size
         return network
@@ -86,9 +87,9 @@ class Committee:
             (tables[number] for number in sorted(tables)), self.schema, self.method, self.weights
         )
         if not any(alone):
-            # Members that join sentences read them one by one only where a relation needs its evidence.
+            # Where all members join sentences, the best reads them one by one if a relation needs its evidence.
             needed = ((decisions.sum(axis=1) > 0) & (np.array(sizes) > 1))[owners]
-            by_sentence = weighted_mean((scored(n, singles, needed) for n in range(len(alone))), self.weights)
+            by_sentence = scored(0, singles, needed)
             by_sentence[~needed] = mean[owners[~needed]]
         return Reading(mean, answers, by_sentence)
 
