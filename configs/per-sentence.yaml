@@ -9,5 +9,6 @@ context: all
 epochs: 6
 learning_rate: 5.0e-5
 na_drop: auto
+oversample_to: 0
 random_mention: true
 token_noise: 0.005

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ipre.encoding.tokenizer import Tokenizer, TokenMemory
     from ipre.members.base import Member
 
-# Networks stay loaded up to this size of their layers, in bf16. The others are loaded in turn, each time they are needed.
+# Networks stay loaded up to this size of their layers, in bf16. The others are loaded whenever they are needed.
 HELD_BYTES = 1 << 30
 _SENTENCES_AT_ONCE = 50_000
 
