@@ -95,7 +95,7 @@ def test_int8_is_the_default_where_it_keeps_the_answers_whatever_the_batch(copy)
 
 @needs_vnni
 def test_a_model_whose_answers_int8_changes_stays_in_floating_point(copy, people, monkeypatch):
-    monkeypatch.setattr(int8, "_MARGIN", 1e4)
+    monkeypatch.setattr(int8.Int8FeedForward, "forward", lambda _, rows: 1e4 * torch.arange(rows.shape[1]))
     assert "predicts in floating point" in cli("convert", "--model", copy, "--data", people).stdout
     assert not is_int8(ipre.load(copy))
 
