@@ -33,7 +33,10 @@ class Method(Settings):
     @classmethod
     def _paper_defaults(cls, values: Any) -> Any:
         """The paper's rule, named or implied by one of its keys, brings the rest of the paper's method."""
-        if isinstance(values, dict) and values.get("selection", _PAPER_KEYS & values.keys() and "paper") == "paper":
+        if not isinstance(values, dict):
+            return values
+        implied = "paper" if _PAPER_KEYS & values.keys() else "greedy"
+        if values.get("selection", implied) == "paper":
             return {"selection": "paper", "threshold": USUAL_THRESHOLD, "sentence_scores": False} | values
         return values
 

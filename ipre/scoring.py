@@ -83,6 +83,11 @@ def na_weight(gold: Sequence[Answer], na_share: float | None) -> float:
     return na_share / (1 - na_share) * related / (len(gold) - related)
 
 
+def real_na_weight(gold: Sequence[Answer]) -> float:
+    """Weights NA examples up to their share in real text, and never down."""
+    return max(1.0, na_weight(gold, REAL_NA_SHARE))
+
+
 def score_at_na_share(
     gold: Mapping[str, Answer], predicted: Mapping[str, Answer], schema: Schema, na_share: float
 ) -> Evaluation:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipre.corpus.mentions import closest_pair
+from ipre.encoding.runs import owners_of
 from ipre.encoding.sentences import Tokenized
 
 BUCKETS = 1 << 18
@@ -33,5 +34,5 @@ def pattern_features(sentence: Tokenized) -> NDArray[np.int32]:
     for place, (start, end) in zip(places if head_first else places[::-1], (head, tail), strict=True):
         beside = tokens[max(0, place - _BESIDE) : place], tokens[place + 1 : place + 1 + _BESIDE]
         families += [*beside, triples[max(0, place - 2) : place + 1], ids[start + 1 : end]]
-    family = np.repeat(np.arange(len(families)), [len(values) for values in families])
+    family = owners_of([len(values) for values in families])
     return (((np.concatenate(families) * 16 + family) * _SCATTER >> 7) % BUCKETS).astype(np.int32)

@@ -82,8 +82,9 @@ def _piece(
         roles[tail[0]] |= TAIL_START
     window = Window(ids, roles, sentence.same_surname)
     if context is not None:
-        near = np.convolve((roles & (HEAD | TAIL)) > 0, np.ones(2 * min(context, len(ids)) + 1, dtype=np.bool_))
-        window = window.part(near[min(context, len(ids)) :][: len(ids)])
+        reach = min(context, len(ids))
+        near = np.convolve((roles & (HEAD | TAIL)) > 0, np.ones(2 * reach + 1, dtype=np.bool_))
+        window = window.part(near[reach : reach + len(ids)])
     if len(window.ids) <= config.max_tokens:
         return window
     names = (np.flatnonzero(window.roles & role) for role in (HEAD, TAIL))

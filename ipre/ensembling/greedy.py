@@ -10,7 +10,7 @@ from ipre.corpus.records import Answer, Schema
 from ipre.ensembling.voting import weighted_mean
 from ipre.probabilities import USUAL_THRESHOLD, Probabilities, decide, to_answers, to_decisions
 from ipre.recipe import Method
-from ipre.scoring import REAL_NA_SHARE, na_weight
+from ipre.scoring import na_weight, real_na_weight
 from ipre.uncertainty import f1_of, tally
 
 Weights = NDArray[np.float64]  # [members], summing to 1
@@ -84,7 +84,7 @@ class _Dev:
         self.schema, self.method = schema, method
         self.truth = to_decisions(gold, schema.relations)
         self.related = np.array([bool(answer) for answer in gold])
-        self.na_weight, self.real_na_weight = na_weight(gold, method.na_share), na_weight(gold, REAL_NA_SHARE)
+        self.na_weight, self.real_na_weight = na_weight(gold, method.na_share), real_na_weight(gold)
         self.block_of = np.random.default_rng(0).permutation(len(gold)) % _BLOCKS
         self.gold_counts = np.bincount(self.block_of, [len(answer) for answer in gold])
         # Members train on about as many NA bags as others. Counting NA for more would favour the merely timid.
@@ -122,7 +122,7 @@ class _Dev:
         threshold = round(float(np.mean(best @ _THRESHOLDS / best.sum(axis=1))), 2)
         if self.method.na_share is None:
             # Real text has far more unrelated pairs than most dev sets, and must not lose by the change.
-            real = self._curves(outcomes, blocks, np.ones((1, len(blocks))), max(1.0, self.real_na_weight))[0]
+            real = self._curves(outcomes, blocks, np.ones((1, len(blocks))), self.real_na_weight)[0]
             if real[_place(threshold)] < real[_place(USUAL_THRESHOLD)]:
                 return USUAL_THRESHOLD
         return threshold

@@ -6,7 +6,7 @@ import numpy as np
 
 from ipre.corpus.records import Answer, Split
 from ipre.probabilities import Probabilities
-from ipre.scoring import LEAST_AGREEMENT, REAL_NA_SHARE, na_weight
+from ipre.scoring import LEAST_AGREEMENT, real_na_weight
 from ipre.settings import Settings
 
 # With fewer answers on dev, the loss of one in fifty could not be seen.
@@ -29,7 +29,7 @@ def choose_screen(
     if said.sum() < _LEAST_ANSWERS:
         return None
     gold = list(dev.gold().values())
-    real = np.where([bool(answer) for answer in gold], 1, max(1.0, na_weight(gold, REAL_NA_SHARE)))
+    real = np.where([bool(answer) for answer in gold], 1, real_na_weight(gold))
     reading = real * [len(bag.sentences) for bag in dev.bags]
     # Losing this share of the answers gives the least agreement. Half of it is kept in hand for unseen text.
     allowed = (1 - LEAST_AGREEMENT) / (2 - LEAST_AGREEMENT)

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ipre.corpus.mentions import locate
 from ipre.corpus.records import Answer, Split
 from ipre.ensembling.selection import Verdict
 from ipre.members.folder import MemberFolder
 from ipre.model import Model
-from ipre.probabilities import Probabilities
+from ipre.probabilities import Probabilities, to_decisions
 from ipre.reporting.charts import Curve, f1_intervals, precision_recall
 from ipre.reporting.html import highlighted, render
 from ipre.scoring import score_answers
@@ -65,7 +63,7 @@ def _on_bags(model: Model, split: Split) -> dict[str, Any]:
     evaluation = score_answers(gold, final, model.schema)
     *intervals, overall = f1_intervals(list(gold.values()), list(final.values()), list(evaluation.per_relation))
 
-    truth = np.array([[name in answer for name in relations] for answer in gold.values()])
+    truth = to_decisions(list(gold.values()), relations)
     curves = []
     if truth.any():
         if model.ensemble is not None:

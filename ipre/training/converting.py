@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ipre.corpus.records import Split
+from ipre.encoding.sampling import draw
 from ipre.members import int8
 from ipre.members.folder import INT8, MemberFolder
 from ipre.members.storage import read_member, save_int8_ranges
@@ -62,7 +63,7 @@ def _samples(train: Split) -> tuple[Split, Split]:
     """Two samples with no example in common, each about three quarters related."""
     related = np.array([bool(bag.relations) for bag in train.bags] or [True] * len(train.documents))
     chance = np.where(related, 3 / max(1, related.sum()), 1 / max(1, (~related).sum()))
-    order = np.argsort(np.random.default_rng(0).exponential(size=len(related)) / chance).tolist()
+    order = draw(chance, np.random.default_rng(0)).tolist()
     cut = min(_CALIBRATING, 1 + len(order) // 4)
 
     def sample(indices: Sequence[int]) -> Split:
