@@ -12,10 +12,10 @@ from measuring import print_header, print_row
 import ipre
 from ipre.api import corpus_of
 from ipre.corpus.records import Answer, Split
-from ipre.encoding.runs import starts_of
-from ipre.scoring import REAL_NA_SHARE, na_weight
-from ipre.submission import track_answers
-from ipre.uncertainty import Tallies, f1_of, paired_gain, tally
+from ipre.evaluation.result_files import track_answers
+from ipre.metrics.bootstrap import Tallies, f1_of, paired_gain, tally
+from ipre.metrics.f1 import REAL_NA_SHARE, na_weight
+from ipre.utils.ragged import starts_of
 
 
 def tallies(model: ipre.Model, split: Split) -> dict[str, Tallies]:

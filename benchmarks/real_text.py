@@ -16,8 +16,8 @@ from measuring import print_header, print_row, timed
 import ipre
 from ipre.api import corpus_of
 from ipre.corpus.records import Answer, Bag
-from ipre.scoring import REAL_NA_SHARE, na_weight
-from ipre.uncertainty import f1_of, tally
+from ipre.metrics.bootstrap import f1_of, tally
+from ipre.metrics.f1 import REAL_NA_SHARE, na_weight
 
 _TIMED = 300
 

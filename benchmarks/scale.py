@@ -20,8 +20,8 @@ from measuring import Cost, apart, command, print_header, print_row, timed
 from ipre.api import corpus_of
 from ipre.corpus.corpus import SPLITS
 from ipre.corpus.records import Bag
-from ipre.probabilities import ProbabilityTable, to_decisions
-from ipre.sample import write_sample
+from ipre.corpus.sample import write_sample
+from ipre.metrics.probabilities import ProbabilityTable, to_decisions
 
 # Bags and sentences.
 OFFICIAL = {"train": (37_948, 287_351), "dev": (5_416, 38_417), "test": (10_849, 77_092)}

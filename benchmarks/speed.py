@@ -20,9 +20,9 @@ from measuring import Cost, apart, command, print_header, print_row, timed
 
 import ipre
 from ipre.api import corpus_of
-from ipre.config import load_config
+from ipre.config.member import load_config
 from ipre.corpus.mentions import locate
-from ipre.sample import write_sample
+from ipre.corpus.sample import write_sample
 
 Rows = Sequence[Mapping[str, str]]
 KINDS: dict[str, dict[str, Any]] = {"marked": {}, "joined": {"layout": "joined"}, "KSBERT": {"kind": "ksbert"}}
@@ -60,7 +60,7 @@ def limits(encoder: str, rows: Rows) -> tuple[dict[str, float], float]:
     from baselines import marked
     from transformers import AutoConfig, AutoTokenizer
 
-    from ipre.members import int8
+    from ipre.nn import int8
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     size = 2048 if device == "cpu" else 65536
@@ -86,8 +86,8 @@ def baseline(encoder: str, tuned: bool, bf16: bool, task: str, rows: Rows) -> Co
 
 
 def make_member(encoder: str, kind: str, rows: Rows, runs: Path) -> None:
-    from ipre.members import int8
-    from ipre.members.storage import read_member, save_int8_ranges
+    from ipre.nn import int8
+    from ipre.store.networks import read_member, save_int8_ranges
 
     (folder,) = ipre.train(rows, encoder=encoder, name=kind, runs=runs, epochs=1, **KINDS[kind]).members
     member = read_member(folder)
@@ -110,8 +110,8 @@ def member_trains(encoder: str, settings: Mapping[str, Any], rows: Rows) -> Cost
     from accelerate import Accelerator
 
     from ipre.corpus.records import Split
-    from ipre.members.storage import new_member
-    from ipre.training.loop import Trainer
+    from ipre.store.networks import new_member
+    from ipre.training.trainer import Trainer
 
     corpus, config = corpus_of(rows), load_config(None, {"encoder": encoder, **settings, **EVERY_SENTENCE})
     train = corpus.split("train").followed_by(corpus.split("dev"))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import rjieba
 
-from ipre.corpus.tabular import read_table
+from ipre.corpus.readers.pairs import read_table
 from ipre.corpus.tagger import tag_names
 
 

@@ -7,10 +7,10 @@ from ipre.errors import IpreError
 
 if TYPE_CHECKING:
     from ipre.api import Data, convert, distill, ensemble, evaluate, inspect, load, make_submission, report, run, train
+    from ipre.extraction.entities import Extraction
+    from ipre.inference.records import Prediction
+    from ipre.metrics.f1 import Evaluation
     from ipre.model import Model
-    from ipre.predicting.answers import Prediction
-    from ipre.predicting.entities import Extraction
-    from ipre.scoring import Evaluation
 
 __version__ = "0.2.0"
 __all__ = [
@@ -31,7 +31,7 @@ __all__ = [
     "run",
     "train",
 ]
-_HOMES = {"Extraction": "ipre.predicting.entities", "Prediction": "ipre.predicting.answers"}
+_HOMES = {"Extraction": "ipre.extraction.entities", "Prediction": "ipre.inference.records"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,30 +6,30 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ipre.config import AnyConfig, load_config
+from ipre.config.member import AnyConfig, load_config
+from ipre.config.recipe import Method, load_recipe
+from ipre.config.settings import validate
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.inspection import Inspection, inspect_corpus
 from ipre.corpus.opening import open_corpus
-from ipre.corpus.own import DataOptions, OwnCorpus
+from ipre.corpus.readers.pairs import Source
 from ipre.corpus.records import Schema
-from ipre.corpus.tabular import Source
-from ipre.distilling import Teaching, read_unlabelled, student_config
+from ipre.corpus.user_data import DataOptions, OwnCorpus
+from ipre.decision.keywords import load_rules
 from ipre.ensembling.build import build_ensemble, candidates, members_in, usual_schema
-from ipre.ensembling.folder import check_free_for_ensemble
 from ipre.errors import IpreError
-from ipre.evaluation import check_same_task, evaluate_file, evaluate_model, split_to_score, submit
-from ipre.files import write_text
-from ipre.keywords import load_rules
-from ipre.members.folder import MemberFolder
+from ipre.evaluation.scoring import check_same_task, evaluate_file, evaluate_model, split_to_score, submit
+from ipre.metrics.f1 import Evaluation
 from ipre.model import FilePath, Model
-from ipre.progress import log
-from ipre.recipe import Method, load_recipe
-from ipre.scoring import Evaluation
-from ipre.settings import validate
-from ipre.training.run import run_folder, train_into
+from ipre.store.ensemble_folder import check_free_for_ensemble
+from ipre.store.member_folder import MemberFolder
+from ipre.training.distillation import Teaching, read_unlabelled, student_config
+from ipre.training.member_run import run_folder, train_into
+from ipre.utils.files import write_text
+from ipre.utils.progress import log
 
 if TYPE_CHECKING:
-    from ipre.training.converting import Outcome
+    from ipre.training.quantization import Outcome
 
 Track = Literal["sent", "bag"]
 
@@ -167,7 +167,7 @@ def distill(
 
 def convert(model: Model | FilePath = "runs/ensemble", *, data: Source | Data = "data") -> dict[str, "Outcome"]:
     """Let each of a model's members predict in int8 on the CPU, if that keeps its answers on the training split."""
-    from ipre.training.converting import convert_member
+    from ipre.training.quantization import convert_member
 
     opened, corpus = _open(model, "auto", data, "train")
     check_same_task(opened, corpus)
@@ -222,8 +222,8 @@ def report(
     split: str | None = None,
 ) -> Path:
     """Write one self-contained page on a model: by default the ensemble in `runs`, or else the best member."""
-    from ipre.predicting.output import check_output
-    from ipre.reporting.runs_page import runs_page
+    from ipre.export.report_page import runs_page
+    from ipre.export.spreadsheets import check_output
 
     check_output(Path(out), (".html", ".htm"))
     if model is None:

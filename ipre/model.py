@@ -9,30 +9,30 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ipre.corpus.columns import Columns
+from ipre.config.recipe import Method
+from ipre.corpus.readers.columns import Columns
+from ipre.corpus.readers.pairs import Records, is_data_frame, read_table
 from ipre.corpus.records import Answer, Document, Schema, Split
-from ipre.corpus.tabular import Records, is_data_frame, read_table
+from ipre.decision.keywords import load_rules
 from ipre.ensembling.build import members_in, sentence_scores
-from ipre.ensembling.folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_copies
 from ipre.ensembling.voting import Combined, combine
 from ipre.errors import IpreError, first_few
-from ipre.keywords import load_rules
-from ipre.members.folder import MANIFEST, UNFINISHED, WEIGHTS, MemberFolder
-from ipre.predicting.answers import Prediction, Predictor
-from ipre.predicting.committee import Committee
-from ipre.predicting.entities import Extraction, entity_rows, to_extraction
-from ipre.predicting.layout import pair_rows, with_predictions
-from ipre.predicting.text import TextSentence, read_sentences
-from ipre.recipe import Method
-from ipre.scoring import Evaluation
-from ipre.stored import damaged, read_manifest
-from ipre.submission import track_answers
-from ipre.tables import member_table
+from ipre.evaluation.result_files import track_answers
+from ipre.export.rows import pair_rows, with_predictions
+from ipre.extraction.entities import Extraction, entity_rows, to_extraction
+from ipre.extraction.sentences import TextSentence, read_sentences
+from ipre.inference.committee import Committee
+from ipre.inference.records import Prediction, Predictor
+from ipre.metrics.f1 import Evaluation
+from ipre.store.cache import member_table
+from ipre.store.ensemble_folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_copies
+from ipre.store.manifest import damaged, read_manifest
+from ipre.store.member_folder import MANIFEST, UNFINISHED, WEIGHTS, MemberFolder
 
 if TYPE_CHECKING:
     import pandas
 
-    from ipre.predicting.people import Names
+    from ipre.extraction.people import Names
 
 FilePath = str | os.PathLike[str]
 
@@ -120,7 +120,7 @@ class Model:
         """
         found: Any
         if not self.schema.entities:
-            from ipre.predicting.extraction import extract_relations
+            from ipre.extraction.pairs import extract_relations
 
             sentences = read_sentences(text)
             found = extract_relations(self.predictor, sentences, names)

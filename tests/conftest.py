@@ -19,8 +19,8 @@ from helpers import QUICK, family_rows, write_csv  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 import ipre  # noqa: E402
-from ipre.sample import write_sample  # noqa: E402
-from ipre.settings import PACKAGE  # noqa: E402
+from ipre.config.settings import PACKAGE  # noqa: E402
+from ipre.corpus.sample import write_sample  # noqa: E402
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -7,7 +7,7 @@ from helpers import HEADER, QUICK, cli, family_rows, refusal, sets, write, write
 
 import ipre
 from ipre.corpus.records import one_sentence_bags
-from ipre.distilling import Teaching
+from ipre.training.distillation import Teaching
 
 STUDENT = QUICK | {"epochs": 8, "batch_size": 16}
 

@@ -7,10 +7,10 @@ from helpers import family_rows, write, write_csv
 
 import ipre
 from ipre.cli.main import main
-from ipre.config import ENCODER_ALIASES, BagConfig, KsbertConfig
-from ipre.corpus.documents import read_documents
-from ipre.probabilities import ProbabilityTable
-from ipre.recipe import Method
+from ipre.config.member import ENCODER_ALIASES, BagConfig, KsbertConfig
+from ipre.config.recipe import Method
+from ipre.corpus.readers.documents import read_documents
+from ipre.metrics.probabilities import ProbabilityTable
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,15 +6,15 @@ from helpers import bag
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipre.config import BagConfig
+from ipre.config.member import BagConfig
 from ipre.corpus.mentions import surname
 from ipre.corpus.records import Schema
 from ipre.encoding import windows
-from ipre.encoding.reverses import reverse_answers
-from ipre.encoding.sampling import draw, sample_epoch
 from ipre.encoding.sentences import tokenize_bags
 from ipre.members.bag_plans import Sampler
-from ipre.members.pretrained import load_pretrained
+from ipre.nn.pretrained import load_pretrained
+from ipre.sampling.epochs import draw, sample_epoch
+from ipre.sampling.reverses import reverse_answers
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ipre
+from ipre.config.recipe import Method
 from ipre.corpus.records import Schema
 from ipre.ensembling.selection import select, similarity_matrix
 from ipre.ensembling.voting import combine
-from ipre.recipe import Method
 
 SCHEMA = Schema(("a", "b", "c"))
 

@@ -8,11 +8,11 @@ from helpers import cli, json_lines, read_csv, refusal, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipre.keywords import KeywordRules
-from ipre.predicting.extraction import build_bags
-from ipre.predicting.people import find_people
-from ipre.predicting.text import read_sentences
-from ipre.reporting.graph_page import graph_page
+from ipre.decision.keywords import KeywordRules
+from ipre.export.graph_page import graph_page
+from ipre.extraction.pairs import build_bags
+from ipre.extraction.people import find_people
+from ipre.extraction.sentences import read_sentences
 
 STORY = "第一回\n王立诚和李怀远出席了开幕式。立诚的父亲是李怀远。\n陈若兰的老师是周明华。\n"
 NAMES = "王立诚，立诚\n李怀远\n\n陈若兰\n周明华 明华\n"

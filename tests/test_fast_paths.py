@@ -14,12 +14,12 @@ from helpers import cli, family_rows, in_subprocess, refusal, write
 import ipre
 from ipre.api import corpus_of
 from ipre.encoding.tokenizer import Tokenizer
-from ipre.ensembling.screening import Screen
-from ipre.members import int8
+from ipre.ensembling.cascade import Screen
+from ipre.inference import committee
 from ipre.members.bag import BagMember
-from ipre.members.bert import Dense
-from ipre.members.lanes import side_by_side
-from ipre.predicting import committee
+from ipre.nn import int8
+from ipre.nn.bert import Dense
+from ipre.nn.thread_pool import side_by_side
 
 needs_vnni = pytest.mark.skipif(not int8.is_supported(), reason="The processor lacks VNNI.")
 

@@ -10,15 +10,15 @@ import torch
 from helpers import QUICK, bag, cli, json_lines, read_csv, refusal, sets, write
 
 import ipre
-from ipre.config import KsbertConfig
-from ipre.corpus.documents import read_documents
+from ipre.config.member import KsbertConfig
+from ipre.corpus.readers.documents import read_documents
 from ipre.corpus.records import Document, Entity, Link, Schema, Split
-from ipre.joint_scoring import score_documents
 from ipre.members.ksbert.lexicon import Lexicon
 from ipre.members.ksbert.network import Located
 from ipre.members.ksbert.parsing import Unparsed, open_parser
 from ipre.members.ksbert.views import as_spans, whole_views
-from ipre.members.storage import new_member
+from ipre.metrics.joint import score_documents
+from ipre.store.networks import new_member
 
 real_parser = pytest.mark.skipif(
     not os.environ.get("CI") and not all(map(importlib.util.find_spec, ("zh_core_web_sm", "en_core_web_sm"))),

@@ -12,17 +12,17 @@ import transformers
 from helpers import IPRE, bag, cli, in_subprocess, refusal, serving, write
 
 import ipre
-from ipre.config import BagConfig, load_config
+from ipre.config.member import BagConfig, load_config
 from ipre.corpus.records import Schema, Split
 from ipre.encoding.sentences import tokenize_bags
 from ipre.members.bag_level import any_of_losses, bag_losses
-from ipre.members.dropout import Dropout
-from ipre.members.encoder import Encoder
-from ipre.members.packing import Packed, attend_by_length, attend_padded
-from ipre.members.pooling import attention_pool, log_sum_exp_pool, max_pool
-from ipre.members.pretrained import backbone_of
-from ipre.members.scout import sentence_weights
-from ipre.members.storage import new_member
+from ipre.nn.dropout import Dropout
+from ipre.nn.encoder import Encoder
+from ipre.nn.packing import Packed, attend_by_length, attend_padded
+from ipre.nn.pooling import attention_pool, log_sum_exp_pool, max_pool
+from ipre.nn.pretrained import backbone_of
+from ipre.sampling.miner import sentence_weights
+from ipre.store.networks import new_member
 
 SCHEMA = Schema(("父", "友"))
 BAGS = [

@@ -8,7 +8,7 @@ from helpers import cli, refusal, serving, write, write_official
 
 import ipre
 from ipre.corpus import download
-from ipre.corpus.official import OfficialCorpus
+from ipre.corpus.readers.official import OfficialCorpus
 
 BAGS = [
     ("王明", "王华", [("王明 的 父亲 王华", "1"), ("王明 见 王华", "0")]),

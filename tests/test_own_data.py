@@ -13,11 +13,11 @@ from sklearn.metrics import accuracy_score, f1_score
 import ipre
 from ipre.api import corpus_of
 from ipre.corpus.mentions import locate
+from ipre.corpus.readers.pairs import read_table
 from ipre.corpus.records import Schema
-from ipre.corpus.tabular import read_table
-from ipre.files import read_text
-from ipre.keywords import load_rules
-from ipre.scoring import score_answers
+from ipre.decision.keywords import load_rules
+from ipre.metrics.f1 import score_answers
+from ipre.utils.files import read_text
 
 ROWS = [["王明", "王华", '王明说:"我的父亲,是王华"', "父亲"], ["NA", "null", "NA 和 null 来了", "NA"]]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from helpers import QUICK, cli, in_subprocess, sets
 
-from ipre.corpus.official import OfficialCorpus
-from ipre.keywords import KeywordRules, load_rules
-from ipre.recipe import load_recipe
-from ipre.scoring import score_answers
-from ipre.submission import track_answers
+from ipre.config.recipe import load_recipe
+from ipre.corpus.readers.official import OfficialCorpus
+from ipre.decision.keywords import KeywordRules, load_rules
+from ipre.evaluation.result_files import track_answers
+from ipre.metrics.f1 import score_answers
 
 ROOT = Path(__file__).parents[1]
 
@@ -91,5 +91,5 @@ def test_the_wheel_holds_every_file_and_finds_its_recipes():
     with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info" not in name} == {f"ipre/{name}" for name in expected}
         wheel.extractall("installed")
-    script = "import ipre.recipe as r; print(r.__file__, len(r.load_recipe('paper').members))"
+    script = "import ipre.config.recipe as r; print(r.__file__, len(r.load_recipe('paper').members))"
     assert in_subprocess(sys.executable, "-c", script, cwd="installed").stdout.endswith("installed/ipre/recipe.py 15\n")

@@ -9,9 +9,9 @@ from helpers import cli, json_lines, read_csv, refusal, write, write_csv
 
 import ipre
 from ipre.api import corpus_of
-from ipre.corpus.tabular import read_table
-from ipre.recipe import Method
-from ipre.submission import read_result
+from ipre.config.recipe import Method
+from ipre.corpus.readers.pairs import read_table
+from ipre.evaluation.result_files import read_result
 
 HEADER = ["编号", "头实体", "尾实体", "句子"]
 ROWS = [

@@ -6,7 +6,7 @@ import pytest
 from helpers import cli, write_csv
 
 import ipre
-from ipre.reporting.charts import f1_intervals, precision_recall
+from ipre.export.charts import f1_intervals, precision_recall
 
 
 def test_the_report_is_one_page_with_every_section(runs, sample):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import ipre
-from ipre.probabilities import ProbabilityTable
+from ipre.metrics.probabilities import ProbabilityTable
 
 FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
 SENTENCE = "王明的父亲是李华。"

@@ -13,7 +13,7 @@ from helpers import IPRE, QUICK, cli, family_rows, in_subprocess, refusal, sets,
 from safetensors.torch import load_file
 
 import ipre
-from ipre.training import loop
+from ipre.training import trainer as loop
 from ipre.training.parallel import worker_environments
 
 SHORT = QUICK | {"epochs": 2}
@@ -107,7 +107,7 @@ def test_a_folder_that_is_no_member_is_left_alone(data):
 
 def test_the_best_epoch_on_dev_is_kept(data, monkeypatch):
     from ipre.members.base import Member
-    from ipre.scoring import Evaluation
+    from ipre.metrics.f1 import Evaluation
 
     seen = []
 

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 import ipre
+from ipre.config.recipe import Method, load_recipe
 from ipre.corpus.records import Schema, Split
-from ipre.ensembling.conversion import _logistic_regression
+from ipre.decision.sentence_filter import _logistic_regression
+from ipre.ensembling.cascade import choose_screen
 from ipre.ensembling.greedy import choose, greedy_weights
-from ipre.ensembling.screening import choose_screen
-from ipre.recipe import Method, load_recipe
-from ipre.uncertainty import paired_gain, tally
+from ipre.metrics.bootstrap import paired_gain, tally
 
 SCHEMA = Schema(("a",))
 A, NA = frozenset("a"), frozenset()

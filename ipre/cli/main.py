@@ -30,7 +30,7 @@ class _Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Find how people are related in Chinese text. Start with `ipre demo`."""
-    from ipre.progress import show_messages
+    from ipre.utils.progress import show_messages
 
     show_messages()
     # Results are UTF-8 also where the system's encoding cannot hold Chinese.

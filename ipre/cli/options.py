@@ -26,7 +26,7 @@ exact = click.option(
 
 
 def _parse_settings(_context: click.Context, _option: click.Parameter, assignments: tuple[str, ...]) -> dict[str, Any]:
-    from ipre.settings import parse_assignments
+    from ipre.config.settings import parse_assignments
 
     values = parse_assignments(assignments)
     for key in values.keys() & {

@@ -20,7 +20,7 @@ def predict(
     file: Path, out: Path | None, columns: str | None, sheet: str | None, keywords: str, exact: bool, model: Path
 ) -> None:
     """Find the relations of the pairs in a CSV, TSV, xlsx or JSON Lines FILE."""
-    from ipre.predicting.jobs import predict_file
+    from ipre.export.destinations import predict_file
 
     done = predict_file(ipre.load(model, keywords=keywords, exact=exact), file, out, columns, sheet)
     options.close(done, "extract", "TEXT_FILE", repeat=("model", "runs"))
@@ -39,7 +39,7 @@ def predict(
 @options.model
 def extract(file: Path, names: Path | None, out: Path | None, keywords: str, exact: bool, model: Path) -> None:
     """Find the people in a plain-text FILE, and how they are related."""
-    from ipre.predicting.jobs import extract_file
+    from ipre.export.destinations import extract_file
 
     done = extract_file(ipre.load(model, keywords=keywords, exact=exact), file, out, names)
     if out is not None and out.suffix.lower() == ".html":

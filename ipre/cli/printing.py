@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
+    from ipre.metrics.bootstrap import Gain
+    from ipre.metrics.f1 import Evaluation
     from ipre.model import Model
-    from ipre.scoring import Evaluation
-    from ipre.uncertainty import Gain
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -23,7 +23,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
-    from ipre.joint_scoring import JointEvaluation
+    from ipre.metrics.joint import JointEvaluation
 
     entities = evaluation.entities.per_type if isinstance(evaluation, JointEvaluation) else {}
     for title, scores in (("entity", entities), ("relation", evaluation.per_relation)):

@@ -110,7 +110,7 @@ def convert(model: Path, data: "ipre.Data") -> None:
 @options.settings
 def demo(out: Path, settings: dict[str, Any]) -> None:
     """Run the whole pipeline on the bundled, model-written sample."""
-    from ipre.sample import write_sample
+    from ipre.corpus.sample import write_sample
 
     data, runs = write_sample(out / "data"), out / "runs"
     model = ipre.run("demo", data=data, runs=runs, submissions=out / "submissions", **settings)

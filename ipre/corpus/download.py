@@ -6,11 +6,11 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
-from ipre.corpus.official import official_files
-from ipre.corpus.own import split_files
+from ipre.corpus.readers.official import official_files
+from ipre.corpus.user_data import split_files
 from ipre.errors import IpreError
-from ipre.files import replacing
-from ipre.progress import progress_bar
+from ipre.utils.files import replacing
+from ipre.utils.progress import progress_bar
 
 RELEASE_URL = "https://raw.githubusercontent.com/SUDA-HLT/IPRE/3a9de8f358650d716146d0ed2ba5a573ed43b4af"
 # Git blob SHA-1 of each file under data/.

@@ -3,7 +3,7 @@
 from ipre.corpus.mentions import locate
 from ipre.corpus.records import Split
 from ipre.errors import first_few
-from ipre.progress import log
+from ipre.utils.progress import log
 
 
 def unreadable(split: Split) -> list[str]:

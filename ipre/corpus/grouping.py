@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from ipre.corpus.mentions import find_name, lies_within, locate
+from ipre.corpus.readers.rows import Row
 from ipre.corpus.records import Answer, Bag, Sentence
-from ipre.corpus.rows import Row
 
 _LONGEST_ENCLOSING_NAME = 20
 

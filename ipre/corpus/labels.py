@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ipre.corpus.records import NO_RELATION, Answer, Schema
 from ipre.errors import IpreError, first_few
-from ipre.progress import log
+from ipre.utils.progress import log
 
 MAX_RELATIONS = 2000
 _USUAL_NA = re.compile(

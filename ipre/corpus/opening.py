@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from ipre.corpus.corpus import Corpus
-from ipre.corpus.documents import DocumentCorpus, holds_documents
-from ipre.corpus.official import OfficialCorpus, official_files
-from ipre.corpus.own import DataOptions, OwnCorpus, split_files
+from ipre.corpus.readers.documents import DocumentCorpus, holds_documents
+from ipre.corpus.readers.official import OfficialCorpus, official_files
+from ipre.corpus.readers.pairs import Source
 from ipre.corpus.records import Schema
-from ipre.corpus.tabular import Source
+from ipre.corpus.user_data import DataOptions, OwnCorpus, split_files
 from ipre.errors import IpreError
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ipre.config import BagConfig
+from ipre.config.member import BagConfig
 from ipre.corpus.mentions import closest_pair
 from ipre.corpus.records import Span
 from ipre.encoding.sentences import Tokenized

@@ -4,23 +4,23 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ipre.config.recipe import Method
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.records import Schema, Split
-from ipre.ensembling.conversion import fit_conversion
-from ipre.ensembling.folder import EnsembleManifest, check_free_for_ensemble, save_ensemble
+from ipre.decision.keywords import load_rules
+from ipre.decision.sentence_filter import fit_conversion
+from ipre.ensembling.cascade import choose_screen
 from ipre.ensembling.greedy import choose
-from ipre.ensembling.screening import choose_screen
 from ipre.ensembling.selection import Verdict, best_first, by_weight, select, similarity_matrix
 from ipre.ensembling.voting import combine, weighted_mean
 from ipre.errors import IpreError, first_few
-from ipre.keywords import load_rules
-from ipre.members.folder import LEAK, UNFINISHED, MemberFolder
-from ipre.probabilities import USUAL_THRESHOLD, Probabilities
-from ipre.progress import log
-from ipre.recipe import Method
-from ipre.scoring import micro_score, na_weight
-from ipre.tables import member_table
-from ipre.uncertainty import paired_gain, tally
+from ipre.metrics.bootstrap import paired_gain, tally
+from ipre.metrics.f1 import micro_score, na_weight
+from ipre.metrics.probabilities import USUAL_THRESHOLD, Probabilities
+from ipre.store.cache import member_table
+from ipre.store.ensemble_folder import EnsembleManifest, check_free_for_ensemble, save_ensemble
+from ipre.store.member_folder import LEAK, UNFINISHED, MemberFolder
+from ipre.utils.progress import log
 
 
 def members_in(runs: Path) -> list[MemberFolder]:

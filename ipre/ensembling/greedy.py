@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ipre.config.recipe import Method
 from ipre.corpus.records import Answer, Schema
 from ipre.ensembling.voting import weighted_mean
-from ipre.probabilities import USUAL_THRESHOLD, Probabilities, decide, to_answers, to_decisions
-from ipre.recipe import Method
-from ipre.scoring import na_weight, real_na_weight
-from ipre.uncertainty import f1_of, tally
+from ipre.metrics.bootstrap import f1_of, tally
+from ipre.metrics.f1 import na_weight, real_na_weight
+from ipre.metrics.probabilities import USUAL_THRESHOLD, Probabilities, decide, to_answers, to_decisions
 
 Weights = NDArray[np.float64]  # [members], summing to 1
 Blocks = NDArray[np.intp]

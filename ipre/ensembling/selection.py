@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ipre.probabilities import Decisions
-from ipre.recipe import Method
-from ipre.settings import Settings
+from ipre.config.recipe import Method
+from ipre.config.settings import Settings
+from ipre.metrics.probabilities import Decisions
 
 # 0.72 is not under 0.9 x 0.8, though in floating point it is.
 _ROUNDING = 1e-12

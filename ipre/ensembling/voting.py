@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ipre.config.recipe import Method
 from ipre.corpus.records import Answer, Schema
-from ipre.probabilities import Decisions, Probabilities, decide, most_probable, to_answers
-from ipre.recipe import Method
+from ipre.metrics.probabilities import Decisions, Probabilities, decide, most_probable, to_answers
 
 
 class Combined(NamedTuple):

@@ -7,21 +7,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from ipre.config import BagConfig
+from ipre.config.member import BagConfig
 from ipre.corpus.records import Bag, Schema, Split
 from ipre.encoding import windows
-from ipre.encoding.runs import owners_of, starts_of
 from ipre.encoding.sentences import tokenize_bags
 from ipre.encoding.tokenizer import Tokenizer, TokenMemory
 from ipre.encoding.windows import Window
 from ipre.members.bag_level import any_of_losses, bag_losses, initial_bias, predict_by_maximum
 from ipre.members.bag_plans import View, labelled_plan
 from ipre.members.base import Member, TrainingPlan
-from ipre.members.dropout import Dropout
-from ipre.members.encoder import Backbone
-from ipre.members.packing import Packed
-from ipre.members.pooling import attention_pool, max_pool
-from ipre.probabilities import Probabilities
+from ipre.metrics.probabilities import Probabilities
+from ipre.nn.dropout import Dropout
+from ipre.nn.encoder import Backbone
+from ipre.nn.packing import Packed
+from ipre.nn.pooling import attention_pool, max_pool
+from ipre.utils.ragged import segment_ids, starts_of
 
 FEATURE_ROLES = {
     "v1": (windows.HEAD_START, windows.TAIL_START),
@@ -59,7 +59,7 @@ class BagMember(Member):
         shifts = np.array([start_of[window.ids.tobytes()] for window in batch]) - starts_of(lengths)
 
         tokens, features = np.nonzero(np.concatenate([window.roles for window in batch])[:, None] & self._roles)
-        owners = owners_of(lengths)[tokens]
+        owners = segment_ids(lengths)[tokens]
         wanted, rows = map(self.on_device, np.unique(tokens + shifts[owners], return_inverse=True))
         groups, count = self.on_device(owners * len(self._roles) + features), len(batch) * len(self._roles)
         with self.encoder_precision():
@@ -79,7 +79,7 @@ class BagMember(Member):
 
     def forward(self, batch: Sequence[View]) -> Tensor:
         logits = self.logits([window for view in batch for window in view.windows])
-        owners = self.on_device(owners_of([len(view.windows) for view in batch]))
+        owners = self.on_device(segment_ids([len(view.windows) for view in batch]))
         targets = self.on_device(np.stack([view.target for view in batch]))
         losses = bag_losses(logits, owners, targets, self.schema)
         if self.reverse_bias is not None:

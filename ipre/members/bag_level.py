@@ -11,11 +11,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from ipre.corpus.records import Answer, Bag, Schema
 from ipre.members.base import Member
-from ipre.members.batching import fill_batches
-from ipre.members.lanes import side_by_side
-from ipre.members.pooling import log_sum_exp_pool
-from ipre.probabilities import Probabilities, to_decisions
-from ipre.progress import progress_bar
+from ipre.metrics.probabilities import Probabilities, to_decisions
+from ipre.nn.pooling import log_sum_exp_pool
+from ipre.nn.thread_pool import side_by_side
+from ipre.utils.batching import fill_batches
+from ipre.utils.progress import progress_bar
 
 _BAGS_AT_ONCE = 4096
 _IMPOSSIBLE = -1e4

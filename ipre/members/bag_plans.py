@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ipre.config import BagConfig
+from ipre.config.member import BagConfig
 from ipre.corpus.records import NO_RELATION, Bag, Schema
-from ipre.encoding.reverses import reverse_answers
-from ipre.encoding.sampling import draw, sample_epoch
 from ipre.encoding.sentences import Tokenized, tokenize_bags
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.encoding.windows import Window, training_windows
 from ipre.members.bag_level import targets_of
 from ipre.members.base import TrainingPlan
-from ipre.members.batching import fill_batches
-from ipre.members.scout import sentence_weights
-from ipre.probabilities import Probabilities
+from ipre.metrics.probabilities import Probabilities
+from ipre.sampling.epochs import draw, sample_epoch
+from ipre.sampling.miner import sentence_weights
+from ipre.sampling.reverses import reverse_answers
+from ipre.utils.batching import fill_batches
 
 
 class View(NamedTuple):

@@ -11,15 +11,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ipre.config import MemberConfig
+from ipre.config.member import MemberConfig
 from ipre.corpus.records import Answer, Bag, Schema, Split
 from ipre.encoding.tokenizer import Tokenizer, TokenMemory
-from ipre.members import int8
-from ipre.members.encoder import Backbone, Encoder
-from ipre.members.folder import ARCHITECTURE, TOKENIZER
-from ipre.members.packing import to_device
-from ipre.probabilities import Probabilities, decide, to_answers
-from ipre.scoring import Evaluation, score_answers
+from ipre.metrics.f1 import Evaluation, score_answers
+from ipre.metrics.probabilities import Probabilities, decide, to_answers
+from ipre.nn import int8
+from ipre.nn.encoder import Backbone, Encoder
+from ipre.nn.packing import to_device
+from ipre.store.member_folder import ARCHITECTURE, TOKENIZER
 
 
 class TrainingPlan(NamedTuple):

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from ipre.errors import IpreError
-from ipre.members.folder import EpochLog
-from ipre.members.storage import save_tensors
+from ipre.store.member_folder import EpochLog
+from ipre.store.networks import save_tensors
 
 
 class Progress(BaseModel):

@@ -10,11 +10,11 @@ from queue import SimpleQueue
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from ipre.config import AnyConfig
+from ipre.config.member import AnyConfig
 from ipre.corpus.corpus import Corpus
 from ipre.errors import IpreError
-from ipre.progress import log, show_messages
-from ipre.training.run import is_trained, train_into
+from ipre.training.member_run import is_trained, train_into
+from ipre.utils.progress import log, show_messages
 
 
 def train_missing(configs: Mapping[str, AnyConfig], corpus: Corpus, runs: Path, jobs: int = 1) -> dict[str, str]:

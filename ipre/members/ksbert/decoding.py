@@ -8,11 +8,11 @@ from torch import Tensor
 
 from ipre.corpus.records import Document, Entity, Link, Span
 from ipre.errors import first_few
-from ipre.members.batching import fill_batches
 from ipre.members.ksbert.lexicon import cross, overlap
 from ipre.members.ksbert.network import Ksbert, Located
 from ipre.members.ksbert.views import Spans, View, as_spans, sliding, whole_views
-from ipre.progress import log, progress_bar
+from ipre.utils.batching import fill_batches
+from ipre.utils.progress import log, progress_bar
 
 MOST_PAIRED = 100
 _ROWS_AT_ONCE = 1024

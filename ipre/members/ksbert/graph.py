@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import GINEConv, global_add_pool
 
-from ipre.config import KsbertConfig
+from ipre.config.member import KsbertConfig
 from ipre.members.ksbert.parsing import MAX_LABELS
 
 

@@ -12,16 +12,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from ipre.corpus.records import Answer, Bag, Document, Span, Split
 from ipre.encoding.tokenizer import TokenMemory
 from ipre.errors import IpreError, first_few
-from ipre.joint_scoring import JointEvaluation, score_documents
 from ipre.members.base import TrainingPlan
-from ipre.members.batching import fill_batches
 from ipre.members.ksbert.decoding import extract_documents
 from ipre.members.ksbert.negatives import confusable_spans, with_negatives
 from ipre.members.ksbert.network import Ksbert
 from ipre.members.ksbert.parsing import parse_segmented
 from ipre.members.ksbert.views import Example, Graph, Spans, View, as_spans, sliding, whole_views
-from ipre.probabilities import Probabilities
-from ipre.progress import log
+from ipre.metrics.joint import JointEvaluation, score_documents
+from ipre.metrics.probabilities import Probabilities
+from ipre.utils.batching import fill_batches
+from ipre.utils.progress import log
 
 _EPOCHS = 20
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import rjieba
 
-from ipre.config import KsbertConfig
+from ipre.config.member import KsbertConfig
+from ipre.config.settings import Settings
 from ipre.corpus.gazetteer import Gazetteer, without_overlaps
 from ipre.corpus.mentions import lies_within
 from ipre.corpus.records import LATIN_LETTERS, Document, Span, Split, is_chinese
 from ipre.errors import IpreError
-from ipre.files import read_text
-from ipre.settings import Settings
+from ipre.utils.files import read_text
 
 # Spans are made of units: a run of letters, a run of digits, or any one other character.
 UNIT = re.compile(rf"[{LATIN_LETTERS}]+|\d+|\S")

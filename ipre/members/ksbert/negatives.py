@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import rjieba
 
-from ipre.config import KsbertConfig
+from ipre.config.member import KsbertConfig
 from ipre.corpus.mentions import NAME_DOTS
 from ipre.corpus.records import Span
 from ipre.corpus.tagger import tag_names

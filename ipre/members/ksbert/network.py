@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, embedding_bag
 
-from ipre.config import KsbertConfig
+from ipre.config.member import KsbertConfig
 from ipre.corpus.records import Schema
-from ipre.encoding.runs import owners_of, starts_of
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError
 from ipre.members.bag_level import initial_bias
 from ipre.members.base import Member
-from ipre.members.dropout import Dropout
-from ipre.members.encoder import Backbone
-from ipre.members.folder import LEXICON
 from ipre.members.ksbert.lexicon import Lexicon
 from ipre.members.ksbert.parsing import MAX_LABELS, Parser, open_parser
 from ipre.members.ksbert.views import Example, Spans, View
-from ipre.members.packing import Packed
+from ipre.nn.dropout import Dropout
+from ipre.nn.encoder import Backbone
+from ipre.nn.packing import Packed
+from ipre.store.member_folder import LEXICON
+from ipre.utils.ragged import segment_ids, starts_of
 
 Indices = NDArray[np.int64]
 # The entity loss is a mean over the paper's 100 spans. With more, each entity keeps its weight.
@@ -127,7 +127,7 @@ class Ksbert(Member):
 
     def sums(self, values: Tensor, counts: Sequence[int]) -> Tensor:
         """The sum of each run of values."""
-        return values.new_zeros(len(counts)).index_add(0, self.on_device(owners_of(counts)), values)
+        return values.new_zeros(len(counts)).index_add(0, self.on_device(segment_ids(counts)), values)
 
     def parser(self, texts: Callable[[], Sequence[str]]) -> tuple[Parser, dict[str, int]] | None:
         """The parser and the number of each of its labels, if the graph is on. Only training needs it."""
@@ -174,7 +174,7 @@ class Ksbert(Member):
             self._pooled(hidden, words, "mean" if self.config.word_vectors == "average" else "sum"),
             self.on_device(edges),
             self.on_device(np.concatenate([graph.labels for graph in graphs])),
-            self.on_device(owners_of(sizes)),
+            self.on_device(segment_ids(sizes)),
             len(graphs),
         )
         return logits

@@ -9,18 +9,18 @@ from torch import Tensor
 
 from ipre.corpus.mentions import Mentions, closest_pair, locate
 from ipre.corpus.records import NO_RELATION, Answer, Bag, Split
-from ipre.encoding.runs import owners_of
-from ipre.encoding.sampling import sample_epoch
 from ipre.encoding.tokenizer import TokenMemory
 from ipre.encoding.windows import around_names
 from ipre.members.bag_level import bag_losses, predict_by_maximum, targets_of
 from ipre.members.base import TrainingPlan
-from ipre.members.batching import fill_batches
 from ipre.members.ksbert.negatives import cannot_be_names, confusable_spans, with_negatives
 from ipre.members.ksbert.network import Ksbert, Located
 from ipre.members.ksbert.parsing import parse_segmented
 from ipre.members.ksbert.views import Example, Spans, View, as_spans, whole_views
-from ipre.probabilities import Probabilities
+from ipre.metrics.probabilities import Probabilities
+from ipre.sampling.epochs import sample_epoch
+from ipre.utils.batching import fill_batches
+from ipre.utils.ragged import segment_ids
 
 _EPOCHS = 3
 _THE_PAIR = as_spans([(0, 1)])
@@ -75,7 +75,7 @@ class PairMember(Ksbert):
     def forward(self, batch: Sequence[LabelledBag]) -> Tensor:
         entity, pair_logits, graph_logits = self.outputs([example for bag in batch for example in bag.examples])
         sizes = [len(bag.examples) for bag in batch]
-        owners = self.on_device(owners_of(sizes))
+        owners = self.on_device(segment_ids(sizes))
         targets = self.on_device(targets_of([bag.answer for bag in batch], self.schema))
         graph = None
         if graph_logits is not None:

@@ -13,8 +13,8 @@ import conllu
 
 from ipre.corpus.records import Span
 from ipre.errors import IpreError
-from ipre.files import read_text
 from ipre.members.ksbert.lexicon import Word
+from ipre.utils.files import read_text
 
 MAX_LABELS = 256
 

@@ -1,0 +1,1 @@
+"""The settings of members and recipes, and their defaults."""

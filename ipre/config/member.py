@@ -1,0 +1,183 @@
+"""A member's settings."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ipre.config.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
+from ipre.errors import IpreError
+
+ENCODER_ALIASES = {
+    "bert": "google-bert/bert-base-chinese",
+    "bert-wwm": "hfl/chinese-bert-wwm",
+    "bert-wwm-ext": "hfl/chinese-bert-wwm-ext",
+    "roberta-wwm-ext": "hfl/chinese-roberta-wwm-ext",
+    "roberta-wwm-ext-large": "hfl/chinese-roberta-wwm-ext-large",
+    "macbert": "hfl/chinese-macbert-base",
+    "ernie": "nghuyong/ernie-1.0-base-zh",
+    "ernie-3": "nghuyong/ernie-3.0-base-zh",
+    "mbert": "google-bert/bert-base-multilingual-cased",
+    "xlm-roberta": "FacebookAI/xlm-roberta-base",
+    "minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+CountOrAll = Annotated[Count | None, BeforeValidator(lambda value: None if value == "all" else value)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(gt=0, lt=1)]
+
+
+class MemberConfig(Settings):
+    """What every kind of member shares: the encoder, the training loop, and the sampling of bags."""
+
+    encoder: str = Field("bert", min_length=1)
+    layers: CountOrAll = None
+    freeze_embeddings: bool = False
+    frozen_share: float = Field(0.0, ge=0, lt=1)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    max_tokens: int = Field(510, ge=16)
+
+    seed: int = Field(1, ge=0, lt=2**63, strict=True)
+    epochs: Count | None = None
+    train_on_dev: bool = False
+    batch_size: Count = 16
+    accumulation: Count = 1
+    batch_tokens: Count = 2048
+    learning_rate: Rate | None = None
+    head_learning_rate: Rate = 1e-3
+    weight_decay: Fraction = 0.01
+    warmup: Fraction = 0.1
+    max_grad_norm: float = Field(1.0, gt=0)
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    checkpoint_seconds: float = Field(120, ge=0)
+
+    oversample_to: int = Field(200, ge=0, strict=True)
+    na_drop: Fraction | Literal["auto"] = 0.9
+    max_sentences: Count = 14
+
+    @property
+    def encoder_id(self) -> str:
+        return ENCODER_ALIASES.get(self.encoder.lower(), self.encoder)
+
+    @property
+    def input_files(self) -> list[Path]:
+        """The user's files, beside the data, that decide the weights."""
+        return []
+
+    @property
+    def reads_sentences_alone(self) -> bool:
+        """Whether a bag's probability is the maximum of its sentences' own."""
+        return True
+
+    @property
+    def default_name(self) -> str:
+        stem = re.sub(r"[^\w.-]+", "-", Path(self.encoder).name).strip(".-")
+        return f"{stem or 'member'}-seed{self.seed}"
+
+
+# The member of the winning CCKS 2019 system.
+PAPER_DEFAULTS = {
+    "pooling": "max",
+    "dense": False,
+    "both_ways": False,
+    "surname_cue": False,
+    "scout": False,
+    "context": None,
+    "freeze_embeddings": False,
+    "frozen_share": 0.0,
+    "epochs": 3,
+    "oversample_to": 200,
+    "max_sentences": 14,
+    "random_mention": True,
+    "token_noise": 0.005,
+}
+
+
+class BagConfig(MemberConfig):
+    """The defaults measured best on IPRE-lite. `layout: joined` brings the paper's in their place."""
+
+    kind: Literal["bag"] = "bag"
+    layout: Literal["joined", "marked"] = "marked"
+    features: Literal["v1", "v2", "v3"] = "v3"
+    pooling: Literal["max", "attention"] = "attention"
+    dense: bool = True
+    both_ways: bool = True
+    surname_cue: bool = True
+
+    freeze_embeddings: bool = True
+    frozen_share: float = Field(0.5, ge=0, lt=1)
+    epochs: Count = 2
+    oversample_to: int = Field(0, ge=0, strict=True)
+    max_sentences: Count = 2
+    scout: bool = True
+    context: CountOrAll = 12
+    shuffle_sentences: bool = True
+    random_mention: bool = False
+    token_noise: float = Field(0.0, ge=0, le=0.5)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _paper_defaults(cls, values: Any) -> Any:
+        return PAPER_DEFAULTS | values if isinstance(values, dict) and values.get("layout") == "joined" else values
+
+    @property
+    def reads_sentences_alone(self) -> bool:
+        return self.layout == "marked"
+
+
+class KsbertConfig(MemberConfig):
+    """The defaults are the KSBERT paper's Table 1, but for the epochs, the batch size and the longest span."""
+
+    kind: Literal["ksbert"] = "ksbert"
+    batch_size: Count = 4
+    learning_rate: Rate | None = 5e-5
+    head_learning_rate: Rate = 5e-5
+
+    max_span: Count | None = None
+    width_size: Count = 25
+    negative_entities: int = Field(100, ge=0)
+    negative_relations: int = Field(100, ge=0)
+    relation_threshold: Fraction = 0.4
+
+    use_dictionary: bool = True
+    dictionary: str | None = None
+    random_negatives: Fraction = 0.8
+
+    graph: bool = True
+    parser: str = "auto"
+    word_vectors: Literal["average", "sum"] = "average"
+    joint_loss: Literal["linear", "add", "multiply"] = "linear"
+    gamma: float = Field(0.5, ge=0)
+    graph_layers: Count = 2
+    graph_size: Count = 128
+    graph_dropout: float = Field(0.5, ge=0, lt=1)
+    graph_learning_rate: Rate = 1e-3
+    graph_weight_decay: Fraction = 5e-4
+
+    @property
+    def input_files(self) -> list[Path]:
+        return [Path(name) for name in (self.dictionary, self.parser) if name and Path(name).is_file()]
+
+    @property
+    def default_name(self) -> str:
+        return f"ksbert-{super().default_name}"
+
+
+AnyConfig = BagConfig | KsbertConfig
+
+
+def load_config(
+    name: str | Path | None = None, overrides: Mapping[str, Any] | None = None, beside: Path = Path()
+) -> AnyConfig:
+    """Read a config by path or shipped name, and lay the overrides over it."""
+    values = {} if name is None else read_yaml(find_yaml(name, shipped_folder("configs"), beside))
+    values = {**values, **(overrides or {})}
+    source = f"Config {name}" if name else "Config"
+    if values.get("kind", "bag") not in ("bag", "ksbert"):
+        raise IpreError(f"{source}: kind should be 'bag' or 'ksbert', got {values['kind']!r}.")
+    if values.get("kind") == "ksbert":
+        return validate(KsbertConfig, values, source)
+    return validate(BagConfig, values, source)

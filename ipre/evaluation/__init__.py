@@ -1,0 +1,1 @@
+"""Scoring a model or a result file, and writing submissions."""

@@ -1,0 +1,1 @@
+"""Results as spreadsheets, GraphML and HTML pages."""

@@ -1,0 +1,90 @@
+"""Writing JSON Lines, CSV and xlsx, so that users' text stays text."""
+
+import csv
+import datetime
+import io
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ipre.errors import IpreError
+from ipre.utils.files import replacing, write_text
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL = 1_048_576, 16_384, 32_767
+
+
+def check_output(out: Path | None, suffixes: Sequence[str], *inputs: Path | None) -> None:
+    """Refuse a wrong output name before the work is done."""
+    if out is None:
+        return
+    if out.suffix.lower() not in suffixes:
+        raise IpreError(f"--out {out}: the name must end in {', '.join(suffixes)}.")
+    if out.exists() and any(path is not None and path.exists() and out.samefile(path) for path in inputs):
+        raise IpreError(f"--out {out} is the input file, which would be lost. Choose another name.")
+
+
+def json_lines(records: Iterable[Mapping[str, Any]]) -> str:
+    return "".join(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)
+
+
+def write_rows(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    grid = [[_flat(cell) for cell in row] for row in (header, *rows)]
+    if path.suffix.lower() == ".xlsx":
+        _write_workbook(path, grid)
+        return
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+    writer.writerows([_inert(cell) for cell in row] for row in grid)
+    # Without the byte-order mark, Excel garbles Chinese.
+    write_text(path, text.getvalue(), "utf-8-sig")
+
+
+def _flat(cell: Any) -> Any:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return None if isinstance(cell, float) and math.isnan(cell) else cell
+
+
+def _inert(cell: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    risky = isinstance(cell, str) and _FORMULA_START.match(cell) and not _PLAIN_NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell
+
+
+def _write_workbook(path: Path, grid: Sequence[Sequence[Any]]) -> None:
+    from xlsxwriter import Workbook
+
+    if len(grid) > _XLSX_ROWS or len(grid[0]) > _XLSX_COLUMNS:
+        raise IpreError(f"Cannot write {path}: a sheet holds at most {_XLSX_ROWS:,} rows. Write .csv instead.")
+    content = io.BytesIO()
+    workbook = Workbook(content, {"in_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd"})
+    with_time = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+    only_time = workbook.add_format({"num_format": "[h]:mm:ss"})
+    sheet = workbook.add_worksheet("relations")
+    sheet.freeze_panes(1, 0)
+    for number, row in enumerate(grid):
+        for column, cell in enumerate(row):
+            if isinstance(cell, datetime.time | datetime.timedelta):
+                sheet.write_datetime(number, column, cell, only_time)
+            elif isinstance(cell, datetime.datetime) and cell.time() != datetime.time():
+                sheet.write_datetime(number, column, cell, with_time)
+            # A spreadsheet's numbers keep 15 digits, so longer ids go in as text.
+            elif isinstance(cell, datetime.date) or (isinstance(cell, int | float) and abs(cell) < 1e15):
+                sheet.write(number, column, cell)
+            elif cell is not None and cell != "":
+                if len(str(cell)) > _XLSX_CELL:
+                    raise IpreError(
+                        f"Cannot write {path}: row {number + 1} has a cell over {_XLSX_CELL:,} characters. "
+                        "Write .csv instead."
+                    )
+                sheet.write_string(number, column, str(cell))
+    workbook.close()
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.getvalue())

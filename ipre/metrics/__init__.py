@@ -1,0 +1,1 @@
+"""F1, joint scores, the bootstrap, and the probability table."""

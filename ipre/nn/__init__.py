@@ -1,0 +1,1 @@
+"""BERT and the tensor operations around it."""

@@ -1,0 +1,1 @@
+"""Which bags and sentences an epoch trains on."""

@@ -1,0 +1,1 @@
+"""Member and ensemble folders, their migrations, and the cache of probability tables."""

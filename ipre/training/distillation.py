@@ -1,0 +1,122 @@
+"""Teaching one member an ensemble's probabilities."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ipre.config.member import BagConfig, load_config
+from ipre.corpus.faults import warn_of_unreadable
+from ipre.corpus.grouping import group_rows
+from ipre.corpus.readers.columns import HOW_TO_STATE
+from ipre.corpus.readers.pairs import read_table
+from ipre.corpus.records import Bag, Split
+from ipre.errors import IpreError
+from ipre.metrics.probabilities import Probabilities, ProbabilityTable
+from ipre.model import Model
+from ipre.store.member_folder import Taught
+from ipre.utils.progress import log
+
+if TYPE_CHECKING:
+    from ipre.members.base import Member, TrainingPlan
+
+_SMALLER, _DEPTHS = 6, (2, 6)
+_ENOUGH_SENTENCES, _EPOCHS = 15_000, (2, 12)
+_LESSONS = "lessons.npz"
+_LESSON_STREAM = 2
+
+
+def student_config(teacher: Model, splits: Sequence[Split], name: str | None, settings: Mapping[str, Any]) -> BagConfig:
+    """What the config leaves open follows from the teacher, and from how much text the splits hold."""
+    config = load_config(name or "distill", settings)
+    if not isinstance(config, BagConfig) or not config.reads_sentences_alone:
+        raise IpreError("A student reads each sentence alone. Leave `kind` as bag and `layout` as marked.")
+    folders = teacher.committee.folders
+    depth = int(np.clip(sum(folder.shape[0] for folder in folders) // _SMALLER, *_DEPTHS))
+    sentences = sum(min(len(bag.sentences), config.max_sentences) for split in splits for bag in split.bags)
+    usual = {
+        "encoder": folders[0].manifest.config.encoder,
+        "layers": min(depth, folders[0].shape[0]),
+        "na_drop": 0.75 if sentences > _ENOUGH_SENTENCES else 0.0,
+        "epochs": int(np.clip(2 * _ENOUGH_SENTENCES // max(1, sentences), *_EPOCHS)),
+    }
+    return config.model_copy(update={key: value for key, value in usual.items() if key not in config.model_fields_set})
+
+
+def read_unlabelled(path: Path) -> Split:
+    try:
+        table = read_table(path, labelled=False)
+    except IpreError as error:
+        # --columns and --sheet describe the labelled data.
+        cause = str(error).replace(HOW_TO_STATE, "In an --unlabelled file, call them head, tail and sentence.")
+        raise IpreError(cause.replace("Name one with --sheet.", "Save one of them as a file of its own.")) from error
+    return Split(path.name, group_rows(table.rows, per_sentence=False), f"{table.source}, row")
+
+
+@dataclass(frozen=True)
+class Teaching:
+    teacher: Model
+    config: BagConfig
+    unlabelled: Sequence[Split]
+
+    @property
+    def fingerprint(self) -> str:
+        teacher = self.teacher
+        parts = [folder.weights_fingerprint for folder in teacher.members] + [s.fingerprint for s in self.unlabelled]
+        return f"{zlib.crc32(f'{parts}{teacher.weights}{teacher.method.fixed_threshold}{teacher.rules}'.encode()):08x}"
+
+    @property
+    def taught(self) -> Taught:
+        return Taught(teacher=self.teacher.path.name, rules=self.teacher.rules, bag_rules=self.teacher.method.bag_rules)
+
+    @property
+    def seen(self) -> list[int]:
+        """What the teacher learnt from reaches the student too."""
+        return [int(example) for folder in self.teacher.members for example in folder.seen]
+
+    def plan(self, student: "Member", train: Split, scratch: Path) -> "TrainingPlan":
+        from ipre.members.bag_plans import Sampler, imitation_plan
+
+        config, schema = self.config, student.schema
+        rng = np.random.default_rng([config.seed, _LESSON_STREAM])
+        samplers = [Sampler(train.bags, config, schema, student.tokenizer)]
+        every_bag = config.model_copy(update={"scout": False, "na_drop": 0.0, "oversample_to": 0})
+        for split in self.unlabelled:
+            warn_of_unreadable(split, config.max_tokens)
+            samplers.append(Sampler(split.bags, every_bag, schema, student.tokenizer))
+        lessons = [
+            sampler.bags[index]._replace(sentences=(sampler.bags[index].sentences[sentence.position],))
+            for sampler in samplers
+            for index in sampler.epoch(rng)
+            for sentence in sampler.sentences(index, rng)
+        ]
+        if not lessons:
+            raise IpreError("No training sentence names both of its people. See `ipre inspect`.")
+        asked = [order for lesson in lessons for order in (lesson, _reversed(lesson))]
+        path, ids = scratch / _LESSONS, [str(number) for number in range(len(asked))]
+        if path.exists():
+            table = ProbabilityTable.load(path)
+        else:
+            log.info("The teacher reads %d sentences.", len(lessons))
+            table = ProbabilityTable(ids, self.teacher.schema.relations, self._probabilities(asked))
+            table.save(path)
+        targets = table.aligned(ids, schema.relations, path).values
+        return imitation_plan(lessons, targets.reshape(len(lessons), 2, -1), config, student.tokenizer)
+
+    def _probabilities(self, bags: Sequence[Bag]) -> Probabilities:
+        committee = self.teacher.committee
+        values = np.concatenate([committee.read(chunk).probabilities for chunk in committee.chunks(bags)])
+        if self.teacher.schema.single_label:
+            return values
+        # A member answers over 0.5, so the odds are scaled to put the teacher's threshold there.
+        threshold = self.teacher.method.fixed_threshold
+        raised = values * (1 - threshold)
+        return (raised / np.maximum(raised + (1 - values) * threshold, 1e-12)).astype(np.float32)
+
+
+def _reversed(bag: Bag) -> Bag:
+    sentences = tuple(s._replace(head_spans=s.tail_spans, tail_spans=s.head_spans) for s in bag.sentences)
+    return Bag(bag.id, bag.tail, bag.head, sentences)

@@ -1,0 +1,1 @@
+"""Files, progress bars and ragged arrays. Nothing here knows about relations."""
