@@ -32,7 +32,7 @@ from ipre.store.member_folder import MANIFEST, UNFINISHED, WEIGHTS, MemberFolder
 if TYPE_CHECKING:
     import pandas
 
-    from ipre.extraction.people import Names
+    from ipre.extraction.name_lists import Names
 
 FilePath = str | os.PathLike[str]
 

@@ -7,7 +7,8 @@ from itertools import permutations
 from ipre.corpus.readers.json_rows import join_tokens
 from ipre.corpus.records import Bag, Sentence, Span, one_sentence_bags
 from ipre.errors import first_few
-from ipre.extraction.people import Mention, Names, find_people
+from ipre.extraction.name_lists import Names
+from ipre.extraction.people import Mention, find_people
 from ipre.extraction.sentences import TextSentence
 from ipre.inference.records import MOST_SUPPORTING, Prediction, Predictor
 from ipre.utils.progress import log
