@@ -1,9 +1,8 @@
 """A user's own data: one table, or a folder with one for each split."""
 
-import hashlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +13,9 @@ from ipre.corpus.grouping import group_rows
 from ipre.corpus.labels import answers_by_label, infer_schema, labels_in
 from ipre.corpus.readers.columns import Columns
 from ipre.corpus.readers.pairs import OTHER_WORKBOOKS, SUFFIXES, Source, read_table
-from ipre.corpus.readers.rows import Row, Table
+from ipre.corpus.readers.rows import Table
 from ipre.corpus.records import Schema, Split
+from ipre.corpus.splits import dev_keys, pair_key
 from ipre.errors import IpreError, first_few
 
 _SPLIT_NAMES = {
@@ -23,7 +23,6 @@ _SPLIT_NAMES = {
     "dev": re.compile("(?<![a-z])(dev|val|valid|validation|eval)(set|data)?(?![a-z])|验证|开发"),
     "test": re.compile("(?<![a-z])test(ing)?(set|data)?(?![a-z])|测试"),
 }
-_ONE_IN = 10
 AnySource = TypeVar("AnySource")
 
 
@@ -47,17 +46,6 @@ def split_files(folder: Path) -> dict[str, Path]:
             if len(names) == 1 and files.setdefault(names[0], path) != path:
                 raise IpreError(f"{files[names[0]]} and {path} could each be the {names[0]} split. Move one away.")
     return files
-
-
-def held_out(keys: Sequence[str], strata: Sequence[str], source: object) -> set[str]:
-    """One in ten of the distinct keys, spread over the strata, whatever their order."""
-    stratum_of: dict[str, str] = {}
-    for key, stratum in zip(keys, strata, strict=True):
-        stratum_of[key] = max(stratum, stratum_of.get(key, ""))
-    if len(stratum_of) < 2:
-        raise IpreError(f"{source} has too few examples to split off a dev set. Add more, or a dev file.")
-    ordered = sorted(stratum_of, key=lambda key: (stratum_of[key], hashlib.sha256(key.encode()).digest()))
-    return set(ordered[_ONE_IN // 2 :: _ONE_IN] or ordered[-1:])
 
 
 class SourceCorpus(Corpus, Generic[AnySource]):
@@ -118,7 +106,7 @@ class OwnCorpus(SourceCorpus[Source]):
         labels = self._labels(table)
         rows = table.rows
         if name != "test" and self.dev_is_split_off:
-            rows = [row for row in rows if (_pair(row) in self._dev_pairs) == (name == "dev")]
+            rows = [row for row in rows if (pair_key(row.head, row.tail) in self._dev_pairs) == (name == "dev")]
         answers = answers_by_label(labels, self.schema) if labels else None
         if self.per_sentence and answers and (several := [row.number for row in rows if len(answers[row.label]) > 1]):
             raise IpreError(f"{table.source}, row {first_few(several)}: several labels. Keep one, or train on bags.")
@@ -128,7 +116,10 @@ class OwnCorpus(SourceCorpus[Source]):
     @cached_property
     def _dev_pairs(self) -> set[str]:
         table = self._table("train")
-        return held_out([_pair(row) for row in table.rows], [row.label.casefold() for row in table.rows], table.source)
+        answers = answers_by_label(self._labels(table), self.schema)
+        keys = [pair_key(row.head, row.tail) for row in table.rows]
+        related = (key for key, row in zip(keys, table.rows, strict=True) if answers[row.label])
+        return dev_keys(keys, related, table.source)
 
     def _table(self, name: str) -> Table:
         if name not in self._tables:
@@ -150,8 +141,3 @@ class OwnCorpus(SourceCorpus[Source]):
                 "or delete the row."
             )
         return [] if bare else [row.label for row in table.rows]
-
-
-def _pair(row: Row) -> str:
-    """The same for both orders, so that a father and his son do not end up on different sides."""
-    return "\t".join(sorted((row.head.casefold(), row.tail.casefold())))

@@ -11,7 +11,8 @@ from ipre.corpus.mentions import closest_pair, find_name, lies_within
 from ipre.corpus.readers.json_rows import join_tokens, json_records
 from ipre.corpus.readers.rows import MAX_SENTENCE_CHARACTERS, check_characters
 from ipre.corpus.records import Document, Entity, Link, Schema, Span, Split, is_chinese
-from ipre.corpus.user_data import SourceCorpus, held_out
+from ipre.corpus.splits import dev_keys
+from ipre.corpus.user_data import SourceCorpus
 from ipre.errors import IpreError, first_few
 from ipre.utils.files import read_text
 
@@ -54,8 +55,7 @@ class DocumentCorpus(SourceCorpus[Path]):
         path = self._sources[self._holding(name, ".json")]
         documents = self._documents(path)
         if name != "test" and self.dev_is_split_off:
-            strata = [max((link.type for link in document.links), default="") for document in documents]
-            dev = held_out([document.text for document in documents], strata, path)
+            dev = dev_keys((d.text for d in documents), (d.text for d in documents if d.links), path)
             documents = [document for document in documents if (document.text in dev) == (name == "dev")]
         return Split(name, (), f"{path}, row", documents=documents)
 
