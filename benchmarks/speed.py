@@ -20,7 +20,7 @@ from measuring import Cost, apart, command, print_header, print_row, timed
 
 import ipre
 from ipre.api import corpus_of
-from ipre.config.member import load_config
+from ipre.config.defaults import load_config
 from ipre.corpus.mentions import locate
 from ipre.corpus.sample import write_sample
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ipre.config.member import AnyConfig, load_config
+from ipre.config.defaults import load_config, read_config
 from ipre.config.recipe import Method, load_recipe
 from ipre.config.settings import validate
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
@@ -14,7 +14,7 @@ from ipre.corpus.inspection import Inspection, inspect_corpus
 from ipre.corpus.opening import open_corpus
 from ipre.corpus.readers.pairs import Source
 from ipre.corpus.records import Schema
-from ipre.corpus.user_data import DataOptions, OwnCorpus
+from ipre.corpus.user_data import DataOptions
 from ipre.decision.keywords import load_rules
 from ipre.ensembling.build import build_ensemble, candidates, members_in, usual_schema
 from ipre.errors import IpreError
@@ -67,8 +67,7 @@ def train(
 ) -> Model:
     """Train one member, or resume it. Further keywords are config keys, such as `encoder` and `epochs`."""
     corpus = corpus_of(_with_options(data, settings))
-    usual = None if settings.get("kind") == "ksbert" else corpus.default_config
-    chosen = _suited(load_config(usual if config is None else str(config), settings), corpus)
+    chosen = load_config(None if config is None else str(config), settings, defaults=read_config(corpus.default_config))
     log.info("%s", corpus.describe())
     return Model(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
 
@@ -105,7 +104,7 @@ def run(
     from ipre.training.parallel import train_missing
 
     corpus = corpus_of(_with_options(data, settings))
-    plan, path = load_recipe(str(recipe), settings), run_folder(Path(runs), name)
+    plan, path = load_recipe(str(recipe), settings, read_config(corpus.default_config)), run_folder(Path(runs), name)
     if not plan.members:
         raise IpreError(f"The recipe {recipe} lists no members. Add their configs under `members`.")
     # A fault in any file should show before the hours of training.
@@ -116,7 +115,7 @@ def run(
     for split in SPLITS[: 2 + corpus.has("test")]:
         corpus.split(split)
 
-    members = {member: _suited(config, corpus) for member, config in plan.members.items()}
+    members = plan.members
     if failures := train_missing(members, corpus, Path(runs), jobs):
         causes = "".join(f"\n  {member}: {cause.splitlines()[0]}" for member, cause in failures.items())
         others = (
@@ -245,15 +244,6 @@ def corpus_of(data: Source | Data, like: Schema | None = None, alone_as: str = "
         per_sentence=data.per_sentence, columns=data.columns, na_label=data.na_label, sheet=data.sheet
     )
     return open_corpus(data.source, options, like, alone_as)
-
-
-def _suited(config: AnyConfig, corpus: Corpus) -> AnyConfig:
-    """The defaults suit a corpus like IPRE. On a table, its own config fills in for them, but not for the paper's."""
-    if not isinstance(corpus, OwnCorpus) or not config.reads_sentences_alone:
-        return config
-    usual = load_config(corpus.default_config)
-    keys = {"na_drop", "oversample_to"} if config.kind == "ksbert" else usual.model_fields_set
-    return config.model_copy(update=usual.model_dump(include=keys - config.model_fields_set))
 
 
 def _open(model: Model | FilePath, keywords: FilePath, data: Source | Data, split: str | None) -> tuple[Model, Corpus]:

@@ -34,7 +34,7 @@ def vocabulary():
     """Like bert-base-chinese's: no capitals and no curly quotes."""
     text = (PACKAGE / "data" / "sample.yaml").read_text(encoding="utf-8").lower()
     letters = "abcdefghijklmnopqrstuvwxyz0123456789"
-    characters = sorted(set(text + letters + '@#"·.-=<>/华李四刘备关羽配备研发坦克战机部队').difference(" \n“”"))
+    characters = sorted(set(text + letters + '@#$"·.-=<>/华李四刘备关羽配备研发坦克战机部队').difference(" \n“”"))
     return ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *(f"##{letter}" for letter in letters)]
 
 
@@ -44,7 +44,7 @@ def publish(hub_id, model_class, weights, **architecture):
     folder = repository / "snapshots" / ("0" * 40)
     (repository / "refs").mkdir(parents=True)
     (repository / "refs" / "main").write_text("0" * 40)
-    words = vocabulary()
+    words = [word for word in vocabulary() if "ernie-1.0" not in hub_id or word not in "@·-/"]
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     torch.manual_seed(len(hub_id))
     model = model_class(model_class.config_class(vocab_size=len(words), **sizes, **architecture))
@@ -52,21 +52,28 @@ def publish(hub_id, model_class, weights, **architecture):
         model.save_pretrained(folder)
     else:
         model.config.save_pretrained(folder)
-        torch.save(model.state_dict(), folder / "pytorch_model.bin")
+        # Converted from another framework, each matrix is the transposed view of another.
+        weights = {name: w.T.contiguous().T if w.ndim == 2 else w for name, w in model.state_dict().items()}
+        torch.save(weights, folder / "pytorch_model.bin")
     (folder / "vocab.txt").write_text("\n".join(words) + "\n", encoding="utf-8")
-    (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": hub_id.startswith(("hfl", "nghuyong"))}))
+    tokenizer = {"do_lower_case": hub_id.startswith(("hfl", "nghuyong"))}
+    tokenizer |= {"tokenizer_class": "BertTokenizer"} if "modernbert" in hub_id else {}
+    (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer))
     return folder
 
 
 @pytest.fixture(scope="session", autouse=True)
 def encoders():
     ernie = {"hidden_act": "relu", "max_position_embeddings": 513}
+    modern = {"pad_token_id": 0, "bos_token_id": 2, "cls_token_id": 2, "eos_token_id": 3, "sep_token_id": 3}
     return {
         "bert": publish("google-bert/bert-base-chinese", transformers.BertForMaskedLM, "safetensors"),
         "bert-wwm": publish("hfl/chinese-bert-wwm", transformers.BertForPreTraining, "bin"),
         "ernie": publish("nghuyong/ernie-1.0-base-zh", transformers.ErnieForMaskedLM, "bin", **ernie),
         "ernie-3": publish("nghuyong/ernie-3.0-base-zh", transformers.ErnieForMaskedLM, "bin", use_task_id=True),
         "electra": publish("tiny/electra", transformers.ElectraModel, "safetensors", embedding_size=16),
+        "modernbert": publish("tiny/modernbert", transformers.ModernBertModel, "safetensors", **modern),
+        "roformer": publish("tiny/roformer", transformers.RoFormerModel, "safetensors"),
     }
 
 

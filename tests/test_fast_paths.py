@@ -25,7 +25,7 @@ needs_vnni = pytest.mark.skipif(not int8.is_supported(), reason="The processor l
 
 
 def is_int8(model):
-    return isinstance(model.committee.network(0).encoder.model.layers[0].merge, int8.Int8Dense)
+    return isinstance(model.committee.network(0).encoder.model.layers[0].out_proj, int8.Int8Dense)
 
 
 @pytest.fixture

@@ -12,12 +12,13 @@ import transformers
 from helpers import IPRE, bag, cli, in_subprocess, refusal, serving, write
 
 import ipre
-from ipre.config.member import BagConfig, load_config
+from ipre.config.defaults import load_config
+from ipre.config.member import BagConfig
 from ipre.corpus.records import Schema, Split
 from ipre.encoding.sentences import tokenize_bags
-from ipre.members.bag_level import any_of_losses, bag_losses
 from ipre.nn.dropout import Dropout
 from ipre.nn.encoder import Encoder
+from ipre.nn.losses import any_of_losses, bag_losses
 from ipre.nn.packing import Packed, attend_by_length, attend_padded
 from ipre.nn.pooling import attention_pool, log_sum_exp_pool, max_pool
 from ipre.nn.pretrained import backbone_of
@@ -122,7 +123,7 @@ def test_each_alias_loads_its_own_architecture_and_rate():
 def test_layers_keeps_the_first_ones_of_a_local_folder(encoders):
     (kept,) = member(encoder=str(encoders["bert-wwm"]), layers=1).encoder.model.layers
     published = torch.load(encoders["bert-wwm"] / "pytorch_model.bin")
-    assert torch.equal(kept.contract.weight, published["bert.encoder.layer.0.output.dense.weight"])
+    assert torch.equal(kept.ffn_out.weight, published["bert.encoder.layer.0.output.dense.weight"])
 
 
 def test_by_default_only_the_upper_half_of_the_encoder_learns():
@@ -213,7 +214,7 @@ def test_a_wrong_setting_is_refused(sample, assignment, message):
         ("model.safetensors", lambda content: content[:-1] + bytes([content[-1] ^ 1]), "model.safetensors is damaged"),
         ("tokenizer.json", lambda content: content[:100], "tokenizer.json is damaged"),
         ("member.json", lambda content: content[:100], "member.json is damaged"),
-        ("member.json", lambda content: content.replace(b'version": 2', b'version": 3'), "saved by a newer ipre"),
+        ("member.json", lambda content: content.replace(b'version": 3', b'version": 4'), "saved by a newer ipre"),
         ("encoder.json", None, "encoder.json is missing"),
         ("member.json", None, "member.json is missing"),
     ],

@@ -106,7 +106,7 @@ def test_a_folder_that_is_no_member_is_left_alone(data):
 
 
 def test_the_best_epoch_on_dev_is_kept(data, monkeypatch):
-    from ipre.members.base import Member
+    from ipre.members.base import BagClassifier
     from ipre.metrics.f1 import Evaluation
 
     seen = []
@@ -115,7 +115,7 @@ def test_the_best_epoch_on_dev_is_kept(data, monkeypatch):
         seen.append(member.classifier.weight.detach().clone())
         return Evaluation([1, 9, 5][len(seen) - 1], 10, 10, {})
 
-    monkeypatch.setattr(Member, "evaluate", scripted)
+    monkeypatch.setattr(BagClassifier, "evaluate", scripted)
     model = ipre.train(data, **QUICK | {"epochs": 3})
     assert model.members[0].manifest.best_epoch == 2
     assert torch.equal(load_file(model.path / "model.safetensors")["classifier.weight"], seen[1])

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ipre.config.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
-from ipre.errors import IpreError
+from ipre.config.settings import Settings
 
 ENCODER_ALIASES = {
     "bert": "google-bert/bert-base-chinese",
@@ -37,6 +36,7 @@ class MemberConfig(Settings):
     layers: CountOrAll = None
     freeze_embeddings: bool = False
     frozen_share: float = Field(0.0, ge=0, lt=1)
+    adapter_rank: int = Field(0, ge=0, le=1024, strict=True)
     dropout: float = Field(0.1, ge=0, lt=1)
     max_tokens: int = Field(510, ge=16)
 
@@ -57,6 +57,11 @@ class MemberConfig(Settings):
     oversample_to: int = Field(200, ge=0, strict=True)
     na_drop: Fraction | Literal["auto"] = 0.9
     max_sentences: Count = 14
+
+    @classmethod
+    def defaults_taken(cls, defaults: Mapping[str, Any], stated: Mapping[str, Any], has_file: bool) -> dict[str, Any]:
+        """Which of the defaults that suit the data apply to this kind of member: at least those on sampling."""
+        return {key: defaults[key] for key in ("na_drop", "oversample_to") if key in defaults}
 
     @property
     def encoder_id(self) -> str:
@@ -123,9 +128,14 @@ class BagConfig(MemberConfig):
     def _paper_defaults(cls, values: Any) -> Any:
         return PAPER_DEFAULTS | values if isinstance(values, dict) and values.get("layout") == "joined" else values
 
+    @classmethod
+    def defaults_taken(cls, defaults: Mapping[str, Any], stated: Mapping[str, Any], has_file: bool) -> dict[str, Any]:
+        """All, but a file that describes one of the paper's members describes it whole."""
+        return {} if has_file and stated.get("layout") == "joined" else dict(defaults)
+
     @property
     def reads_sentences_alone(self) -> bool:
-        return self.layout == "marked"
+        return self.layout != "joined"
 
 
 class KsbertConfig(MemberConfig):
@@ -167,17 +177,3 @@ class KsbertConfig(MemberConfig):
 
 
 AnyConfig = BagConfig | KsbertConfig
-
-
-def load_config(
-    name: str | Path | None = None, overrides: Mapping[str, Any] | None = None, beside: Path = Path()
-) -> AnyConfig:
-    """Read a config by path or shipped name, and lay the overrides over it."""
-    values = {} if name is None else read_yaml(find_yaml(name, shipped_folder("configs"), beside))
-    values = {**values, **(overrides or {})}
-    source = f"Config {name}" if name else "Config"
-    if values.get("kind", "bag") not in ("bag", "ksbert"):
-        raise IpreError(f"{source}: kind should be 'bag' or 'ksbert', got {values['kind']!r}.")
-    if values.get("kind") == "ksbert":
-        return validate(KsbertConfig, values, source)
-    return validate(BagConfig, values, source)

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from ipre.config.member import AnyConfig, Fraction, Rate, load_config
+from ipre.config.defaults import load_config
+from ipre.config.member import AnyConfig, Fraction, Rate
 from ipre.config.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
 from ipre.errors import IpreError
 from ipre.metrics.probabilities import USUAL_THRESHOLD
@@ -55,8 +56,15 @@ class Recipe:
     members: Mapping[str, AnyConfig]  # by the name of each one's folder; empty for "all that are trained"
 
 
-def load_recipe(name: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    """Read a recipe by path or shipped name. An override that is no recipe key goes to every member."""
+def load_recipe(
+    name: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    defaults: Mapping[str, Any] | None = None,
+) -> Recipe:
+    """Read a recipe by path or shipped name.
+
+    An override that is no recipe key goes to every member, and `defaults` fills in what their configs leave out.
+    """
     path = None if name is None else find_yaml(name, shipped_folder("ensembles"))
     values = {} if path is None else read_yaml(path)
     folder = Path() if path is None else path.parent
@@ -85,6 +93,6 @@ def load_recipe(name: str | Path | None = None, overrides: Mapping[str, Any] | N
     for member, entry in zip(list(members), recipe.members, strict=True):
         own = type(members[member]).model_fields
         members[member] = load_config(
-            entry, {k: v for k, v in for_members.items() if k in own or k not in known}, folder
+            entry, {k: v for k, v in for_members.items() if k in own or k not in known}, folder, defaults
         )
     return Recipe(Method(**recipe.model_dump(exclude={"members"})), members)

@@ -1,4 +1,4 @@
-"""An encoder's tokenizer, mended for the characters of real Chinese text."""
+"""An encoder's tokenizer, normalised for the characters of real Chinese text."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Regex, normalizers
 
 _PLAIN_FORMS = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "-", "–": "-", "…": "..."}
+# ERNIE 1.0 has no @, so another sign stands in for it.
+_MARKERS, _SPARE_MARKERS = "@#", "$&*%+=~^|<>《》"
 _TEXTS_AT_ONCE = 4096
 TokenMemory = dict[str, dict[str, Encoding]]  # by tokenizer, then by text
 
@@ -23,11 +25,11 @@ class Tokenizer:
         self._backend.encode_special_tokens = True
         self.first, *_, self.last = self._backend.encode("").ids
         self.head_marker, self.tail_marker = (
-            self._backend.encode(marker, add_special_tokens=False).ids[-1] for marker in "@#"
+            self._backend.encode(marker, add_special_tokens=False).ids[-1] for marker in _MARKERS
         )
 
     @classmethod
-    def mended(cls, backend: tokenizers.Tokenizer) -> "Tokenizer":
+    def normalised(cls, backend: tokenizers.Tokenizer) -> "Tokenizer":
         """Map what the vocabulary lacks to what it has. Offsets still point into the original text."""
         # BERT's clean-up deletes private-use characters, which stand for rare ones in names.
         steps = [normalizers.Replace(Regex(r"[\p{Co}\p{Cn}\x{FFFD}]"), " ¤ ")]
@@ -36,6 +38,10 @@ class Tokenizer:
             for typeset, plain in _PLAIN_FORMS.items()
             if backend.token_to_id(typeset) is None
         ]
+        spare = [mark for mark in _SPARE_MARKERS if backend.token_to_id(mark) is not None]
+        if len(lacking := [mark for mark in _MARKERS if backend.token_to_id(mark) is None]) > len(spare):
+            raise ValueError(f"its vocabulary has no {' or '.join(lacking)} to mark a name with")
+        steps += map(normalizers.Replace, lacking, spare)
         original = [] if backend.normalizer is None else [backend.normalizer]
         lower_case = [normalizers.Lowercase()] if backend.token_to_id("A") is None else []
         backend.normalizer = normalizers.Sequence([*steps, *original, *lower_case])

@@ -13,12 +13,13 @@ from ipre.encoding import windows
 from ipre.encoding.sentences import tokenize_bags
 from ipre.encoding.tokenizer import Tokenizer, TokenMemory
 from ipre.encoding.windows import Window
-from ipre.members.bag_level import any_of_losses, bag_losses, initial_bias, predict_by_maximum
 from ipre.members.bag_plans import View, labelled_plan
-from ipre.members.base import Member, TrainingPlan
+from ipre.members.base import BagClassifier, TrainingPlan
+from ipre.members.prediction import predict_by_maximum
 from ipre.metrics.probabilities import Probabilities
 from ipre.nn.dropout import Dropout
 from ipre.nn.encoder import Backbone
+from ipre.nn.losses import any_of_losses, bag_losses, initial_bias
 from ipre.nn.packing import Packed
 from ipre.nn.pooling import attention_pool, max_pool
 from ipre.utils.ragged import segment_ids, starts_of
@@ -32,7 +33,7 @@ FEATURE_ROLES = {
 _MAGNIFIED = 10
 
 
-class BagMember(Member):
+class BagMember(BagClassifier):
     config: BagConfig
 
     def __init__(self, config: BagConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer) -> None:

@@ -11,9 +11,9 @@ from ipre.corpus.records import NO_RELATION, Bag, Schema
 from ipre.encoding.sentences import Tokenized, tokenize_bags
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.encoding.windows import Window, training_windows
-from ipre.members.bag_level import targets_of
 from ipre.members.base import TrainingPlan
 from ipre.metrics.probabilities import Probabilities
+from ipre.nn.losses import targets_of
 from ipre.sampling.epochs import draw, sample_epoch
 from ipre.sampling.miner import sentence_weights
 from ipre.sampling.reverses import reverse_answers

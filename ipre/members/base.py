@@ -1,6 +1,5 @@
 """What the training loop and the prediction path need from any kind of member."""
 
-import json
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -19,7 +18,7 @@ from ipre.metrics.probabilities import Probabilities, decide, to_answers
 from ipre.nn import int8
 from ipre.nn.encoder import Backbone, Encoder
 from ipre.nn.packing import to_device
-from ipre.store.member_folder import ARCHITECTURE, TOKENIZER
+from ipre.nn.private_ops import cpu_has
 
 
 class TrainingPlan(NamedTuple):
@@ -31,6 +30,8 @@ class TrainingPlan(NamedTuple):
 
 
 class Member(nn.Module, ABC):
+    training_only: tuple[str, ...] = ()  # how the names of weights that prediction does without begin
+
     def __init__(self, config: MemberConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer) -> None:
         super().__init__()
         self.config = config
@@ -46,16 +47,12 @@ class Member(nn.Module, ABC):
         """The loss, summed over the batch's examples."""
 
     @abstractmethod
-    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
-        """[bags, relations]; zeros for a bag in which no sentence names both people."""
-
     def evaluate(self, split: Split) -> Evaluation:
-        gold = split.gold()
-        return score_answers(gold, dict(zip(gold, self.answers(split), strict=True)), self.schema)
+        """The member's score on a labelled split."""
 
+    @abstractmethod
     def answers(self, split: Split) -> list[Answer]:
         """What the member alone says of each example."""
-        return to_answers(decide(self.predict(split.bags), self.schema), self.schema.relations)
 
     def rate_and_decay(self, name: str) -> tuple[float, float]:
         """The peak learning rate and the weight decay of the parameter with this name."""
@@ -67,8 +64,8 @@ class Member(nn.Module, ABC):
         return 5e-5 if self.encoder.architecture["model_type"] == "ernie" else 3e-5
 
     def text_files(self) -> dict[str, str]:
-        """What the network is rebuilt from, beside its weights, by file name."""
-        return {TOKENIZER: self.tokenizer.serialized, ARCHITECTURE: json.dumps(self.encoder.architecture, indent=1)}
+        """What else the network is rebuilt from, beside its encoder, tokenizer and weights, by file name."""
+        return {}
 
     def encoder_fingerprint(self) -> int:
         """Tells one pretrained encoder from another under the same name."""
@@ -90,7 +87,7 @@ class Member(nn.Module, ABC):
             return self.config.precision == "bf16"
         if self.device.type == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
-        return self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return self.device.type == "cpu" and cpu_has("avx512_bf16")
 
     def encoder_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bf16)
@@ -100,10 +97,25 @@ class Member(nn.Module, ABC):
 
     def freeze_for_prediction(self, ranges: int8.Ranges | None = None) -> None:
         """Round the encoder's matrices once: to int8 given their inputs' ranges, else as autocast would."""
-        self.eval().requires_grad_(False)
+        self.eval().requires_grad_(False).encoder.merge_adapters()
         if ranges:
             int8.quantize(self.encoder, ranges, self.uses_bf16)
         elif self.uses_bf16:
             for module in self.encoder.modules():
                 if isinstance(module, nn.Linear):
                     module.to(torch.bfloat16)
+
+
+class BagClassifier(Member):
+    """A member that is given each pair, and so can join an ensemble."""
+
+    @abstractmethod
+    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
+        """[bags, relations]; zeros for a bag in which no sentence names both people."""
+
+    def evaluate(self, split: Split) -> Evaluation:
+        gold = split.gold()
+        return score_answers(gold, dict(zip(gold, self.answers(split), strict=True)), self.schema)
+
+    def answers(self, split: Split) -> list[Answer]:
+        return to_answers(decide(self.predict(split.bags), self.schema), self.schema.relations)

@@ -1,33 +1,22 @@
 """BERT's layers over packed sequences. They load in a fraction of the time that importing transformers takes."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, relu
+from torch.nn.functional import gelu, linear, relu
 
+from ipre.nn.adapters import Adapter
 from ipre.nn.dropout import Dropout
 from ipre.nn.packing import ROW_MULTIPLE, Packed, attend
 
 Architecture = Mapping[str, Any]  # a transformers config, as plain values
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"gelu": gelu, "relu": relu}
-_RENAMED = {
-    "embeddings.word_embeddings": "words",
-    "embeddings.position_embeddings": "positions",
-    "embeddings.token_type_embeddings": "segments",
-    "embeddings.task_type_embeddings": "tasks",
-    "embeddings.LayerNorm": "norm",
-    "encoder.layer": "layers",
-    "attention.output.dense": "merge",
-    "attention.output.LayerNorm": "attention_norm",
-    "intermediate.dense": "expand",
-    "output.dense": "contract",
-    "output.LayerNorm": "output_norm",
-}
 
 
 def is_bert(architecture: Architecture) -> bool:
+    """Whether `Bert` can stand in for the transformers model."""
     return (
         architecture["model_type"] in ("bert", "ernie", "roberta", "xlm-roberta")
         and architecture["hidden_act"] in ACTIVATIONS
@@ -40,50 +29,52 @@ def first_position(architecture: Architecture) -> int:
     return int(architecture["pad_token_id"]) + 1 if architecture["model_type"] in after_padding else 0
 
 
-def from_transformers(weights: Mapping[str, Tensor], prefix: str = "") -> dict[str, Tensor]:
-    """Give the weights under `prefix`, named as transformers names them, the names that `Bert` has."""
-    renamed = {}
-    for name, weight in weights.items():
-        if name.startswith(prefix):
-            for theirs, ours in _RENAMED.items():
-                name = name.replace(theirs, ours)
-        renamed[name] = weight
-    for name in [name for name in renamed if "attention.self.query" in name]:
-        parts = [renamed.pop(name.replace("query", part)) for part in ("query", "key", "value")]
-        renamed[name.replace("attention.self.query", "project")] = torch.cat(parts)
-    return renamed
-
-
 class Dense(nn.Linear):
+    """A linear layer with its activation, and perhaps an adapter. It is made without weights."""
+
     def __init__(self, inputs: int, outputs: int, activation: str = "none") -> None:
         super().__init__(inputs, outputs, device="meta")
         self.activation = activation
+        self.adapter: Adapter | None = None
+        self._rounded: Tensor | None = None
 
     def forward(self, input: Tensor) -> Tensor:
-        output = super().forward(input)
+        weight: Tensor = self.weight
+        if not weight.requires_grad and torch.is_autocast_enabled(input.device.type):
+            # Autocast would round a frozen matrix again at every call.
+            input = input.to(torch.get_autocast_dtype(input.device.type))
+            if self._rounded is None or (self._rounded.device, self._rounded.dtype) != (input.device, input.dtype):
+                with torch.inference_mode(False):
+                    self._rounded = weight.to(input.dtype)
+            weight = self._rounded
+        output = linear(input, weight, self.bias)
+        if self.adapter is not None:
+            output = self.adapter(input, output)
         return output if self.activation == "none" else ACTIVATIONS[self.activation](output)
+
+    def merge_adapter(self) -> None:
+        """Add the adapter's product to the matrix, so that prediction pays nothing for it."""
+        if self.adapter is not None:
+            self.weight = nn.Parameter(self.adapter.merged(self.weight), requires_grad=False)
+            self.adapter = self._rounded = None
 
 
 class Layer(nn.Module):
     def __init__(self, architecture: Architecture, dropout: float) -> None:
         super().__init__()
         width, inner = architecture["hidden_size"], architecture["intermediate_size"]
-        self.heads: int = architecture["num_attention_heads"]
-        self.project = Dense(width, 3 * width)
-        self.merge = Dense(width, width)
+        self.qkv = Dense(width, 3 * width)
+        self.out_proj = Dense(width, width)
         self.attention_norm = nn.LayerNorm(width, architecture["layer_norm_eps"])
-        self.expand = Dense(width, inner, architecture["hidden_act"])
-        self.contract = Dense(inner, width)
+        self.ffn_in = Dense(width, inner, architecture["hidden_act"])
+        self.ffn_out = Dense(inner, width)
         self.output_norm = nn.LayerNorm(width, architecture["layer_norm_eps"])
         self.dropout = Dropout(dropout)
 
-    def forward(self, hidden: Tensor, packed: Packed, rows: Tensor | None) -> Tensor:
-        """[tokens, width] to the same, or to only the given rows of it."""
-        attended = attend(self.project(hidden), packed, self.heads)
-        if rows is not None:
-            attended, hidden = attended.index_select(0, rows), hidden.index_select(0, rows)
-        hidden = self.attention_norm(hidden + self.dropout(self.merge(attended)))
-        output: Tensor = self.output_norm(hidden + self.dropout(self.contract(self.expand(hidden))))
+    def forward(self, residual: Tensor, attended: Tensor) -> Tensor:
+        """The layer's output [rows, width], from its input and what attention over `qkv` gave for the same rows."""
+        hidden = self.attention_norm(residual + self.dropout(self.out_proj(attended)))
+        output: Tensor = self.output_norm(hidden + self.dropout(self.ffn_out(self.ffn_in(hidden))))
         return output
 
 
@@ -98,6 +89,7 @@ class Bert(nn.Module):
             return nn.Embedding(*shape, _weight=torch.empty(shape, device="meta"))
 
         self._first_position = first_position(architecture)
+        self.heads: int = architecture["num_attention_heads"]
         self.words = embedding("vocab_size")
         self.positions = embedding("max_position_embeddings")
         self.segments = embedding("type_vocab_size")
@@ -111,16 +103,34 @@ class Bert(nn.Module):
 
     def freeze_bottom(self, layers: int) -> None:
         """With nothing to learn below them, these layers need no backward pass."""
-        if layers:
-            self.requires_grad_(False)
-            self.layers[layers:].requires_grad_(True)
+        self.requires_grad_(False)
+        self.layers[layers:].requires_grad_(True)
 
-    def forward(self, packed: Packed, wanted: Tensor) -> Tensor:
+    def add_adapters(self, above: int, rank: int) -> None:
+        """Freeze every weight, and give each matrix of the upper layers a low-rank adapter to learn instead."""
+        self.requires_grad_(False)
+        for dense in self.layers[above:].modules():
+            if isinstance(dense, Dense):
+                dense.adapter = Adapter(dense.in_features, dense.out_features, rank)
+
+    def lower_states(self, packed: Packed, depth: int) -> Tensor:
+        """Every token's state [tokens, width] after the embeddings and the first `depth` layers."""
         hidden: Tensor = self.words(packed.ids) + self.segments.weight[0]
         hidden = hidden + self.positions(packed.positions + self._first_position)
         hidden = self.dropout(self.norm(hidden if self.tasks is None else hidden + self.tasks.weight[0]))
+        for layer in self.stack[:depth]:
+            hidden = layer(hidden, attend(layer.qkv(hidden), packed, self.heads))
+        return hidden
+
+    def forward(self, packed: Packed, wanted: Tensor) -> Tensor:
+        """The last states [wanted, width] of the tokens at the indices `wanted`."""
+        hidden, last = self.lower_states(packed, len(self.layers) - 1), self.stack[-1]
         # No later layer looks at the other tokens, which spares most of the last one's work.
         rows = torch.cat([wanted, wanted.new_zeros(-len(wanted) % ROW_MULTIPLE)])
-        for number, layer in enumerate(self.layers, 1):
-            hidden = layer(hidden, packed, rows if number == len(self.layers) else None)
-        return hidden[: len(wanted)]
+        attended = attend(last.qkv(hidden), packed, self.heads)
+        states: Tensor = last(hidden.index_select(0, rows), attended.index_select(0, rows))
+        return states[: len(wanted)]
+
+    @property
+    def stack(self) -> list[Layer]:
+        return cast(list[Layer], list(self.layers))

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from ipre.config.member import MemberConfig
 from ipre.errors import IpreError
-from ipre.nn.bert import Architecture, Bert, first_position
+from ipre.nn.adapters import Adapter
+from ipre.nn.bert import Architecture, Bert, Dense, first_position, is_bert
 from ipre.nn.dropout import Dropout
 from ipre.nn.packing import Packed
 
@@ -15,6 +16,17 @@ from ipre.nn.packing import Packed
 class Backbone(NamedTuple):
     model: Any  # a `Bert`, or a transformers model
     architecture: Architecture
+
+
+def empty_backbone(architecture: Architecture, dropout: float) -> Backbone:
+    """The architecture's network, to which `load_state_dict(..., assign=True)` gives its weights."""
+    if is_bert(architecture):
+        return Backbone(Bert(architecture, dropout), architecture)
+    from transformers import AutoConfig, AutoModel
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():
+        return Backbone(AutoModel.from_config(AutoConfig.for_model(**architecture)), architecture)
 
 
 class Encoder(nn.Module):
@@ -33,10 +45,23 @@ class Encoder(nn.Module):
                 module.dropout = Dropout(config.dropout)
         model.get_input_embeddings().requires_grad_(not config.freeze_embeddings)
         self.learning_layers: int = architecture.get("num_hidden_layers", 12)
+        self.frozen_layers = 0
         if isinstance(model, Bert) and config.freeze_embeddings:
-            frozen = int(config.frozen_share * len(model.layers))
-            model.freeze_bottom(frozen)
-            self.learning_layers -= frozen
+            self.frozen_layers = int(config.frozen_share * len(model.layers))
+            self.learning_layers -= self.frozen_layers
+            if config.adapter_rank:
+                model.add_adapters(self.frozen_layers, config.adapter_rank)
+            elif self.frozen_layers:
+                model.freeze_bottom(self.frozen_layers)
+
+    @property
+    def has_adapters(self) -> bool:
+        return any(isinstance(module, Adapter) for module in self.modules())
+
+    def merge_adapters(self) -> None:
+        for module in list(self.modules()):
+            if isinstance(module, Dense):
+                module.merge_adapter()
 
     def forward(self, packed: Packed, wanted: Tensor) -> Tensor:
         """The last hidden states [wanted, width] of the tokens at the indices `wanted`."""

@@ -7,12 +7,12 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ipre.nn.bert import ACTIVATIONS, Dense, Layer
+from ipre.nn.private_ops import Int8Product, Levels, int8_works
 
 Ranges = Mapping[str, Tensor]  # by layer name: the lowest and highest input of each channel, [2, channels]
 # Room for inputs beyond those that were seen.
@@ -21,39 +21,13 @@ _MARGIN = 1.1
 _SMOOTHING = 0.75
 # A few of the feed-forward block's inner channels are huge. Leaving them in floating point halves the error.
 _OUTLIERS = 16
-_PARTS = ("project", "merge", "expand", "contract")
+_PARTS = ("qkv", "out_proj", "ffn_in", "ffn_out")
+_CENTRED = Levels(1.0, 128)
 
 
 def is_supported() -> bool:
-    """Without VNNI the products saturate at 16 bits, and are no faster."""
-    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_vnni_supported())
-
-
-class Levels(NamedTuple):
-    """What a byte stands for: (byte - zero) * step."""
-
-    step: float
-    zero: int
-
-
-_CENTRED, _UNSCALED = Levels(1.0, 128), Levels(1.0, 0)
-
-
-class _Product:
-    def __init__(self, weight: Tensor, bias: Tensor, activation: str = "none", shift: Tensor | None = None) -> None:
-        """`shift` is added to each input."""
-        self.scales = (torch.maximum(weight.amax(1), -weight.amin(1)) / 127).clamp(min=1e-12)
-        rounded = (weight / self.scales[:, None]).round_()
-        self.bias = bias if shift is None else bias + weight @ shift
-        self.weight = torch.ops.onednn.qlinear_prepack(rounded.to(torch.int8), None)
-        self.zeros = torch.zeros(len(weight), dtype=torch.int64)
-        self.activation: tuple[object, ...] = activation, [], "none" if activation == "gelu" else ""
-
-    def __call__(self, input: Tensor, levels: Levels, output: torch.dtype | Levels) -> Tensor:
-        form = (*output, None) if isinstance(output, Levels) else (*_UNSCALED, output)
-        return torch.ops.onednn.qlinear_pointwise(
-            input, *levels, self.weight, self.scales, self.zeros, self.bias, *form, *self.activation
-        )
+    """Whether this processor and this torch can predict in int8."""
+    return int8_works()
 
 
 class Int8Dense(nn.Module):
@@ -66,7 +40,9 @@ class Int8Dense(nn.Module):
         zero = (128 - centre / step).round()
         # The cast truncates, and the half makes it round.
         self._gain, self._offset = 1 / step, zero + 0.5
-        self._product, self._output = _Product(dense.weight * step, dense.bias, dense.activation, 128 - zero), output
+        weight = dense.weight * step
+        self._product = Int8Product(weight, dense.bias + weight @ (128 - zero), dense.activation)
+        self._output = output
 
     def forward(self, input: Tensor) -> Tensor:
         # The two casts take less than half as long as the direct one.
@@ -77,7 +53,7 @@ class Int8Dense(nn.Module):
 class Int8FeedForward(nn.Module):
     """Both products of the block. The first hands its activations to the second as bytes."""
 
-    def __init__(self, expand: Dense, contract: Dense, outer: Tensor, inner: Tensor) -> None:
+    def __init__(self, ffn_in: Dense, ffn_out: Dense, outer: Tensor, inner: Tensor) -> None:
         super().__init__()
         low, high = inner
         order = high.argsort(descending=True)
@@ -85,28 +61,29 @@ class Int8FeedForward(nn.Module):
         lowest, highest = min(0.0, float(low.min())), max(1e-4, float(high[others[0]]))
         step = (highest - lowest) * _MARGIN / 255
         self._levels = Levels(step, math.ceil(-lowest / step))
-        self._expand = Int8Dense(expand, outer, self._levels)
-        self._contract = _Product(contract.weight.index_fill(1, outliers, 0), contract.bias)
-        self._activate = ACTIVATIONS[expand.activation]
-        self._outliers = expand.weight[outliers].T, expand.bias[outliers], contract.weight[:, outliers].T.contiguous()
+        self._ffn_in = Int8Dense(ffn_in, outer, self._levels)
+        self._ffn_out = Int8Product(ffn_out.weight.index_fill(1, outliers, 0), ffn_out.bias)
+        self._activate = ACTIVATIONS[ffn_in.activation]
+        self._outliers = ffn_in.weight[outliers].T, ffn_in.bias[outliers], ffn_out.weight[:, outliers].T.contiguous()
 
     def forward(self, input: Tensor) -> Tensor:
         inward, bias, outward = self._outliers
         with torch.autocast("cpu", enabled=False):
             huge = self._activate(torch.addmm(bias, input, inward))
-        return self._contract(self._expand(input), self._levels, torch.float32).addmm_(huge, outward)
+        return self._ffn_out(self._ffn_in(input), self._levels, torch.float32).addmm_(huge, outward)
 
 
 @torch.no_grad()
 def quantize(encoder: nn.Module, ranges: Ranges, bf16: bool) -> None:
+    """Replace the matrices of each layer that is still in floating point, given the ranges of their inputs."""
     for name, layer in list(encoder.named_modules()):
-        if isinstance(layer, Layer):
-            project, merge, outer, inner = (ranges[f"{name}.{part}"] for part in _PARTS)
+        if isinstance(layer, Layer) and isinstance(layer.qkv, Dense):
+            qkv, out_proj, outer, inner = (ranges[f"{name}.{part}"] for part in _PARTS)
             modules = (
                 # Only attention gains from bf16; everything else would have to widen it again.
-                Int8Dense(layer.project, project, torch.bfloat16 if bf16 else torch.float32),
-                Int8Dense(layer.merge, merge, torch.float32),
-                Int8FeedForward(layer.expand, layer.contract, outer, inner),
+                Int8Dense(layer.qkv, qkv, torch.bfloat16 if bf16 else torch.float32),
+                Int8Dense(layer.out_proj, out_proj, torch.float32),
+                Int8FeedForward(layer.ffn_in, layer.ffn_out, outer, inner),
                 nn.Identity(),
             )
             for part, module in zip(_PARTS, modules, strict=True):

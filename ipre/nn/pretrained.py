@@ -12,12 +12,14 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from ipre.config.member import ENCODER_ALIASES, MemberConfig
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError, first_few
-from ipre.nn.bert import Bert, from_transformers, is_bert
-from ipre.nn.encoder import Backbone
+from ipre.nn.bert import Bert, is_bert
+from ipre.nn.encoder import Backbone, empty_backbone
+from ipre.nn.hub_names import from_transformers
 from ipre.utils.progress import log
 
 
 def load_pretrained(config: MemberConfig) -> tuple[Backbone, Tokenizer]:
+    """The config's encoder, cut to its `layers`, and its tokenizer. One that a member could not use is refused."""
     # Its reports list the layers and heads that are left out on purpose.
     transformers.logging.set_verbosity_error()
     if not sys.stderr.isatty():
@@ -37,6 +39,10 @@ def load_pretrained(config: MemberConfig) -> tuple[Backbone, Tokenizer]:
                     f"layers is {config.layers}, but the encoder {source} has {architecture.num_hidden_layers}. "
                     "Lower it."
                 )
+            for key, value in architecture.to_dict().items():
+                # Such as ModernBERT's `layer_types`.
+                if isinstance(value, list) and len(value) == architecture.num_hidden_layers and key != "architectures":
+                    setattr(architecture, key, value[: config.layers])
             architecture.num_hidden_layers = config.layers
         model, loading = AutoModel.from_pretrained(
             source, config=architecture, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
@@ -57,10 +63,32 @@ def load_pretrained(config: MemberConfig) -> tuple[Backbone, Tokenizer]:
         raise IpreError(f"The encoder '{source}' has no vocabulary. Add its vocab.txt or tokenizer.json.")
     if len(backend.encode("").ids) < 2:
         raise IpreError(f"'{source}' is not a BERT-like encoder: it has no start and end tokens. Choose another.")
-    return backbone_of(model, config.dropout), Tokenizer.mended(backend)
+    try:
+        backbone, tokenizer = backbone_of(model, config.dropout), Tokenizer.normalised(backend)
+        if not isinstance(backbone.model, Bert):
+            _rehearse(backbone, tokenizer)
+    except Exception as error:  # each architecture fails in a way of its own
+        raise IpreError(
+            f"The encoder '{source}' cannot be used, because it cannot be stored and read back as a member "
+            f"({type(error).__name__}: {str(error).strip()[:200]}). Choose another."
+        ) from error
+    return backbone, tokenizer
+
+
+def _rehearse(backbone: Backbone, tokenizer: Tokenizer) -> None:
+    """Rebuild the encoder as loading a member would, and read one text, so that a failure comes before training."""
+    model = empty_backbone(backbone.architecture, 0.0).model
+    model.load_state_dict(backbone.model.state_dict(), assign=True)
+    ids = torch.tensor([[tokenizer.first, tokenizer.head_marker, tokenizer.last]])
+    with torch.no_grad():
+        model(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state[0, 2]
 
 
 def backbone_of(model: transformers.PreTrainedModel, dropout: float) -> Backbone:
+    """A transformers model as the project's own BERT where that fits, else as it is."""
+    # Converted checkpoints hold transposed matrices, whose order in memory the optimizer's state would take on.
+    for weight in model.parameters():
+        weight.data = weight.data.contiguous()
     architecture = json.loads(model.config.to_json_string(use_diff=False))
     architecture.pop("_name_or_path", None)
     if not is_bert(architecture):

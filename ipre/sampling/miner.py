@@ -1,6 +1,6 @@
-"""The scout: a linear model that tells, in seconds, which sentences the encoder should spend its time on."""
+"""The hard-example miner: a linear model that tells, in seconds, which sentences the encoder should spend its time on."""
 
-import zlib
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from ipre.corpus.records import Bag, Schema
+from ipre.corpus.records import NO_RELATION, Answer, Bag, Schema
+from ipre.corpus.splits import fold_of, pair_key
 from ipre.encoding.sentences import Tokenized
-from ipre.members.bag_level import bag_losses, initial_bias, probabilities_of, targets_of
+from ipre.nn.losses import bag_losses, initial_bias, probabilities_of, targets_of
 from ipre.sampling.patterns import BUCKETS, pattern_features
 from ipre.utils.ragged import segment_ids, starts_of
 
@@ -20,6 +21,8 @@ _RATE, _SCALE, _FIRST_SQUARE = 0.3, 0.1, 1e-3
 # Of related bags and of NA bags each. It bounds the memory that their features take.
 _MOST_BAGS = 20_000
 _LEAST_STEPS = 32
+# Each column takes 2 MB. Further relations share the last one, which still tells them from no relation.
+_MOST_COLUMNS = 64
 _SCORED_AT_ONCE = 4096
 Features = NDArray[np.int32]
 
@@ -29,11 +32,12 @@ def sentence_weights(
 ) -> list[NDArray[np.float32]]:
     """For each sentence, how probable its bag's own relation looks or, in an NA bag, any relation.
 
-    Each is judged by a scout that saw neither order of its pair.
+    Each is judged by a model that saw neither order of its pair.
     """
-    targets = targets_of([bag.relations or frozenset() for bag in bags], schema)
+    answers, schema = _coarsened([bag.relations or NO_RELATION for bag in bags], schema)
+    targets = targets_of(answers, schema)
     related = np.array([bool(bag.relations) for bag in bags])
-    folds = np.array([zlib.crc32("\t".join(sorted((bag.head, bag.tail))).encode()) % _FOLDS for bag in bags])
+    folds = fold_of((pair_key(bag.head, bag.tail) for bag in bags), _FOLDS)
     rng = np.random.default_rng(seed)
     studied = np.ones(len(bags), dtype=bool)
     for kind in (related, ~related):
@@ -42,26 +46,35 @@ def sentence_weights(
     kept = {i: list(map(pattern_features, tokenized[i])) for i in np.flatnonzero(studied).tolist()}
     weights: dict[int, NDArray[np.float32]] = {}
     for fold in range(_FOLDS):
-        scout = _Scout(schema)
+        model = _LinearModel(schema)
         for _ in range(_EPOCHS):
             drawn = np.flatnonzero(studied & (folds != fold) & (related | (rng.random(len(bags)) < _NA_KEPT)))
             drawn = rng.permutation(drawn)
             size = int(np.clip(len(drawn) // _LEAST_STEPS, 4, _BATCH))
             for batch in (drawn[start : start + size] for start in range(0, len(drawn), size)):
                 chosen = [[kept[i][n] for n in rng.permutation(len(kept[i]))[:_SENTENCES]] for i in batch]
-                scout.learn(chosen, targets[batch])
+                model.learn(chosen, targets[batch])
         held = np.flatnonzero(folds == fold)
         for batch in (held[start : start + _SCORED_AT_ONCE] for start in range(0, len(held), _SCORED_AT_ONCE)):
             sizes = [len(tokenized[i]) for i in batch]
             features = [one for i in batch for one in kept.get(i) or map(pattern_features, tokenized[i])]
-            values = probabilities_of(scout.logits(features), schema).numpy()
+            values = probabilities_of(model.logits(features), schema).numpy()
             counted = (targets[batch] + ~related[batch, None])[segment_ids(sizes)]
             own = np.split((values * counted).sum(axis=1) + 1e-9, starts_of(sizes)[1:])
             weights.update(zip(batch.tolist(), own, strict=True))
     return [weights[index] for index in range(len(bags))]
 
 
-class _Scout:
+def _coarsened(answers: Sequence[Answer], schema: Schema) -> tuple[Sequence[Answer], Schema]:
+    if len(schema.relations) <= _MOST_COLUMNS:
+        return answers, schema
+    counts = Counter(name for answer in answers for name in answer)
+    common = sorted(schema.relations, key=lambda name: -counts[name])[:_MOST_COLUMNS]
+    merged = [frozenset(name if name in common else common[-1] for name in answer) for answer in answers]
+    return merged, Schema(tuple(common), schema.na, schema.single_label)
+
+
+class _LinearModel:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.table = torch.zeros(BUCKETS, len(schema.relations))
@@ -76,8 +89,8 @@ class _Scout:
         touched, features = np.unique(np.concatenate(sentences), return_inverse=True)
         rows = torch.from_numpy(touched).long()
         part = self.table[rows].requires_grad_()
-        owners = torch.from_numpy(segment_ids([len(bag) for bag in bags]))
-        losses = bag_losses(self._summed(features, part, sentences), owners, torch.from_numpy(targets), self.schema)
+        segments = torch.from_numpy(segment_ids([len(bag) for bag in bags]))
+        losses = bag_losses(self._summed(features, part, sentences), segments, torch.from_numpy(targets), self.schema)
         (gradient,) = torch.autograd.grad(losses.sum(), part)
         squares = self.squares[rows] = self.squares[rows] + gradient**2
         self.table[rows] = part.detach() - _RATE * gradient * squares.rsqrt()

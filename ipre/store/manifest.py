@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ipre.config.settings import AnySettings, validate
 from ipre.errors import IpreError
+from ipre.store.migrations import migrate_manifest
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def read_manifest(kind: type[AnySettings], path: Path) -> AnySettings:
@@ -20,7 +21,7 @@ def read_manifest(kind: type[AnySettings], path: Path) -> AnySettings:
             f"{path.parent} was saved by a newer ipre (format {values['format_version']}; this one reads up to "
             f"{FORMAT_VERSION}). Upgrade ipre."
         )
-    return validate(kind, values, f"{path} is damaged; restore it from a copy")
+    return validate(kind, migrate_manifest(values), f"{path} is damaged; restore it from a copy")
 
 
 def damaged(path: Path, cause: str) -> IpreError:

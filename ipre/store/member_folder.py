@@ -5,13 +5,12 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from ipre.config.member import PAPER_DEFAULTS, AnyConfig
+from ipre.config.member import AnyConfig
 from ipre.config.settings import Settings
 from ipre.corpus.records import Schema, Split
 from ipre.decision.keywords import KeywordRules
@@ -55,14 +54,6 @@ class Manifest(Settings):
     dev: dict[str, float]
     log: list[EpochLog]
     taught: Taught | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_1(cls, values: Any) -> Any:
-        config = values.get("config")
-        if values.get("format_version") == 1 and isinstance(config, dict) and config.get("kind") == "bag":
-            return values | {"config": PAPER_DEFAULTS | config}
-        return values
 
 
 @dataclass(frozen=True)

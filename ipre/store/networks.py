@@ -5,56 +5,39 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from ipre.config.member import AnyConfig, BagConfig
+from ipre.config.member import AnyConfig
 from ipre.corpus.records import Schema, Split
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError
-from ipre.members.bag import BagMember
 from ipre.members.base import Member
+from ipre.members.registry import build_member
 from ipre.nn import int8
-from ipre.nn.bert import Bert, from_transformers, is_bert
-from ipre.nn.encoder import Backbone
-from ipre.store.member_folder import ARCHITECTURE, INT8, LEXICON, TOKENIZER, WEIGHTS, MemberFolder, checksum
+from ipre.nn.bert import is_bert
+from ipre.nn.encoder import Backbone, empty_backbone
+from ipre.store.member_folder import ARCHITECTURE, INT8, TOKENIZER, WEIGHTS, MemberFolder, checksum
+from ipre.store.migrations import migrate_tensors
 from ipre.utils.files import replacing, write_text
 
 
 def new_member(config: AnyConfig, schema: Schema, train: Split) -> Member:
+    """An untrained member on the config's pretrained encoder."""
     from ipre.nn.pretrained import load_pretrained
 
-    if isinstance(config, BagConfig) and schema.entities:
-        raise IpreError("This data has entities to find, which only KSBERT does. Pass --config ksbert.")
-    return _assemble(config, schema, *load_pretrained(config), train)
+    return _seeded(config, schema, *load_pretrained(config), train)
 
 
-def _assemble(
+def _seeded(
     config: AnyConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer, origin: Split | Path
 ) -> Member:
-    """`origin` is the training split of a new member, or the folder of a stored one."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(config.seed)
-        if isinstance(config, BagConfig):
-            return BagMember(config, schema, backbone, tokenizer)
-        try:
-            from ipre.members.ksbert.joint import JointMember
-            from ipre.members.ksbert.lexicon import Lexicon
-            from ipre.members.ksbert.pair import PairMember
-
-            if isinstance(origin, Path):
-                lexicon = Lexicon.model_validate_json((origin / LEXICON).read_bytes())
-            else:
-                lexicon = Lexicon.gather(origin, config)
-            return (JointMember if schema.entities else PairMember)(config, schema, backbone, tokenizer, lexicon)
-        except ModuleNotFoundError as error:
-            raise IpreError(
-                f'KSBERT needs {error.name}. In the project\'s folder, run: pip install ".[ksbert]"'
-            ) from error
+        return build_member(config, schema, backbone, tokenizer, origin)
 
 
 def save_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
@@ -68,7 +51,8 @@ def save_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, 
 def save_network(member: Member, folder: Path) -> dict[str, str]:
     """Write the weights and what else the network is rebuilt from, and return their checksums."""
     save_tensors(member.state_dict(), folder / WEIGHTS)
-    texts = member.text_files()
+    architecture = json.dumps(member.encoder.architecture, indent=1)
+    texts = {TOKENIZER: member.tokenizer.serialized, ARCHITECTURE: architecture, **member.text_files()}
     for name, text in texts.items():
         write_text(folder / name, text)
     return {name: checksum(folder / name) for name in (WEIGHTS, *texts)}
@@ -90,21 +74,10 @@ def read_member(folder: MemberFolder) -> Member:
     tokenizer = Tokenizer((folder.path / TOKENIZER).read_text(encoding="utf-8"))
     weights = load_file(folder.path / WEIGHTS)
     if is_bert(architecture):
-        model: Any = Bert(architecture, manifest.config.dropout)
-        if manifest.format_version == 1:
-            weights = from_transformers(weights, prefix="encoder.model.")
-    else:
-        from transformers import AutoConfig, AutoModel
-        from transformers.initialization import no_init_weights
-
-        with no_init_weights():
-            model = AutoModel.from_config(AutoConfig.for_model(**architecture))
-    config = manifest.config
-    if config.kind == "ksbert":
-        # The graph model only helps to train the rest, and its library takes seconds to import.
-        config = config.model_copy(update={"graph": False})
-        weights = {name: weight for name, weight in weights.items() if not name.startswith("graph.")}
-    member = _assemble(config, manifest.relations, Backbone(model, architecture), tokenizer, folder.path)
+        weights = migrate_tensors(weights, manifest.format_version)
+    backbone = empty_backbone(architecture, manifest.config.dropout)
+    member = _seeded(manifest.config, manifest.relations, backbone, tokenizer, folder.path)
+    weights = {name: weight for name, weight in weights.items() if not name.startswith(member.training_only)}
     member.load_state_dict(weights, assign=True)
     return member
 
@@ -120,7 +93,7 @@ def _int8_ranges(folder: MemberFolder) -> int8.Ranges | None:
     with suppress(SafetensorError), safe_open(path, framework="pt") as file:
         ranges = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if (file.metadata() or {}).get("seal") == _seal(ranges, folder):
-            return ranges
+            return migrate_tensors(ranges, folder.manifest.format_version)
     raise IpreError(f"{path} is damaged, or belongs to other weights. Delete it, or run `ipre convert` again.")
 
 

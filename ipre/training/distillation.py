@@ -4,11 +4,12 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ipre.config.member import BagConfig, load_config
+from ipre.config.defaults import load_config
+from ipre.config.member import BagConfig
 from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.readers.columns import HOW_TO_STATE
@@ -43,7 +44,7 @@ def student_config(teacher: Model, splits: Sequence[Split], name: str | None, se
         "na_drop": 0.75 if sentences > _ENOUGH_SENTENCES else 0.0,
         "epochs": int(np.clip(2 * _ENOUGH_SENTENCES // max(1, sentences), *_EPOCHS)),
     }
-    return config.model_copy(update={key: value for key, value in usual.items() if key not in config.model_fields_set})
+    return cast(BagConfig, load_config(name or "distill", settings, defaults=usual))
 
 
 def read_unlabelled(path: Path) -> Split:

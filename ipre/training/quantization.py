@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
 def convert_member(copies: Sequence[MemberFolder], train: Split) -> Outcome:
     """`copies` are the folders that hold this same member."""
     if not int8.is_supported():
-        return Outcome(False, "this processor lacks VNNI")
+        return Outcome(False, "this processor lacks VNNI, or this torch the kernels for it")
     if (precision := copies[0].manifest.config.precision) != "auto":
         return Outcome(False, f"its precision is set to {precision}")
     calibrating, checking = _samples(train)

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ipre.corpus.records import Answer, Bag, Document, Span, Split
-from ipre.encoding.tokenizer import TokenMemory
-from ipre.errors import IpreError, first_few
+from ipre.corpus.records import Answer, Document, Span, Split
+from ipre.errors import first_few
 from ipre.members.base import TrainingPlan
 from ipre.members.ksbert.decoding import extract_documents
 from ipre.members.ksbert.negatives import confusable_spans, with_negatives
@@ -19,7 +18,6 @@ from ipre.members.ksbert.network import Ksbert
 from ipre.members.ksbert.parsing import parse_segmented
 from ipre.members.ksbert.views import Example, Graph, Spans, View, as_spans, sliding, whole_views
 from ipre.metrics.joint import JointEvaluation, score_documents
-from ipre.metrics.probabilities import Probabilities
 from ipre.utils.batching import fill_batches
 from ipre.utils.progress import log
 
@@ -88,9 +86,6 @@ class JointMember(Ksbert):
             )
             for found in self.extract(split.documents)
         ]
-
-    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
-        raise IpreError("This model finds the entities itself. Give it plain text with `ipre extract`.")
 
     def _prepare(self, train: Split) -> Iterator[Prepared]:
         documents = train.documents

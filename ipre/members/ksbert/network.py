@@ -13,17 +13,17 @@ from ipre.config.member import KsbertConfig
 from ipre.corpus.records import Schema
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError
-from ipre.members.bag_level import initial_bias
 from ipre.members.base import Member
 from ipre.members.ksbert.lexicon import Lexicon
 from ipre.members.ksbert.parsing import MAX_LABELS, Parser, open_parser
 from ipre.members.ksbert.views import Example, Spans, View
 from ipre.nn.dropout import Dropout
 from ipre.nn.encoder import Backbone
+from ipre.nn.losses import initial_bias
 from ipre.nn.packing import Packed
-from ipre.store.member_folder import LEXICON
 from ipre.utils.ragged import segment_ids, starts_of
 
+LEXICON = "lexicon.json"
 Indices = NDArray[np.int64]
 # The entity loss is a mean over the paper's 100 spans. With more, each entity keeps its weight.
 _USUAL_SPANS = 100
@@ -55,6 +55,7 @@ class Outputs(NamedTuple):
 
 class Ksbert(Member):
     config: KsbertConfig
+    training_only = ("graph.",)
 
     def __init__(
         self, config: KsbertConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer, lexicon: Lexicon
@@ -146,7 +147,7 @@ class Ksbert(Member):
         return super().rate_and_decay(name)
 
     def text_files(self) -> dict[str, str]:
-        return {**super().text_files(), LEXICON: self.lexicon.model_dump_json()}
+        return {LEXICON: self.lexicon.model_dump_json()}
 
     def _span_features(self, hidden: Tensor, spans: Located) -> list[Tensor]:
         widths = self.on_device(np.minimum(spans.widths, self.lexicon.max_span))

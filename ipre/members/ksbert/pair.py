@@ -11,13 +11,14 @@ from ipre.corpus.mentions import Mentions, closest_pair, locate
 from ipre.corpus.records import NO_RELATION, Answer, Bag, Split
 from ipre.encoding.tokenizer import TokenMemory
 from ipre.encoding.windows import around_names
-from ipre.members.bag_level import bag_losses, predict_by_maximum, targets_of
-from ipre.members.base import TrainingPlan
+from ipre.members.base import BagClassifier, TrainingPlan
 from ipre.members.ksbert.negatives import cannot_be_names, confusable_spans, with_negatives
 from ipre.members.ksbert.network import Ksbert, Located
 from ipre.members.ksbert.parsing import parse_segmented
 from ipre.members.ksbert.views import Example, Spans, View, as_spans, whole_views
+from ipre.members.prediction import predict_by_maximum
 from ipre.metrics.probabilities import Probabilities
+from ipre.nn.losses import bag_losses, targets_of
 from ipre.sampling.epochs import sample_epoch
 from ipre.utils.batching import fill_batches
 from ipre.utils.ragged import segment_ids
@@ -37,7 +38,7 @@ class LabelledBag(NamedTuple):
     answer: Answer
 
 
-class PairMember(Ksbert):
+class PairMember(Ksbert, BagClassifier):
     def plan_training(self, train: Split) -> TrainingPlan:
         config = self.config
         readable = [(found, bag.relations or NO_RELATION) for bag in train.bags if (found := list(_readable(bag)))]
