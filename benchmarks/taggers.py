@@ -10,7 +10,7 @@ from pathlib import Path
 
 import rjieba
 
-from ipre.corpus.readers.pairs import read_table
+from ipre.corpus.instances import read_instances
 from ipre.corpus.tagger import tag_names
 
 
@@ -25,7 +25,7 @@ def main(path: str, spacy_model: str | None = None) -> None:
         pipeline = spacy.load(spacy_model, enable=["tok2vec", "ner"])
         taggers["spaCy"] = lambda text: {entity.text for entity in pipeline(text).ents if entity.label_ == "PERSON"}
 
-    rows = read_table(Path(path)).rows
+    rows = read_instances(Path(path)).rows
     for name, tagger in taggers.items():
         tagger("先热身。")
         began = time.process_time()

@@ -12,7 +12,7 @@ from ipre.config.settings import validate
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.inspection import Inspection, inspect_corpus
 from ipre.corpus.opening import open_corpus
-from ipre.corpus.readers.pairs import Source
+from ipre.corpus.readers.sources import Source
 from ipre.corpus.records import Schema
 from ipre.corpus.user_data import DataOptions
 from ipre.decision.keywords import load_rules

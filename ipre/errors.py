@@ -1,10 +1,48 @@
-"""The one exception that reports a user's mistake."""
+"""The exceptions that report a user's mistake."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 
 class IpreError(Exception):
     """A fault in the user's files or options. The message names the place, the cause and the mend."""
+
+
+class Option(NamedTuple):
+    """An option by its Python keyword, and the value to give it, if one is meant."""
+
+    name: str
+    value: str | None = None
+
+    def as_keyword(self) -> str:
+        """As a Python caller writes it."""
+        return f"{self.name}={'' if self.value is None else repr(self.value)}"
+
+
+class OptionError(IpreError):
+    """A fault that an option mends. Each `{}` in `mend` stands for one of the `options`; users' text goes in `cause`.
+
+    Its message spells the options as Python keywords. The command line spells them as its flags.
+    """
+
+    def __init__(self, cause: str, mend: str, *options: Option) -> None:
+        super().__init__(cause, mend, *options)
+        self.cause, self.mend, self.options = cause, mend, options
+
+    def message(self, spell: Callable[[Option], str]) -> str:
+        """The cause and the mend, with each option written by `spell`."""
+        return f"{self.cause} {self.mend.format(*map(spell, self.options))}"
+
+    def __str__(self) -> str:
+        return self.message(Option.as_keyword)
+
+
+class ColumnError(OptionError):
+    """It is unclear which column holds what. A caller that offers no `columns` gives another mend for the cause."""
+
+
+class SheetError(OptionError):
+    """It is unclear which sheet to read. A caller that offers no `sheet` gives another mend for the cause."""
 
 
 def first_few(items: Sequence[object], shown: int = 5, separator: str = ", ") -> str:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipre.config.recipe import Method
+from ipre.corpus.instances import read_instances
 from ipre.corpus.readers.columns import Columns
-from ipre.corpus.readers.pairs import Records, is_data_frame, read_table
+from ipre.corpus.readers.in_memory import Records, is_data_frame
 from ipre.corpus.records import Answer, Document, Schema, Split
 from ipre.decision.keywords import load_rules
 from ipre.ensembling.build import members_in, sentence_scores
@@ -99,7 +100,7 @@ class Model:
         if isinstance(data, str) != (head is not None) or (head is None) != (tail is None):
             raise IpreError("Call predict(sentence, head, tail), or pass records, a DataFrame or a pathlib.Path.")
         source = [{"head": head, "tail": tail, "sentence": data}] if isinstance(data, str) else data
-        table = read_table(source, columns, sheet, labelled=False)
+        table = read_instances(source, columns, sheet, labelled=False)
         predictions = self.predictor.predict(table)
         if not is_data_frame(data):
             return predictions[0] if isinstance(data, str) else predictions

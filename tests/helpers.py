@@ -18,6 +18,7 @@ from ipre.corpus.records import Bag, Sentence
 QUICK = {"epochs": 4, "learning_rate": 5e-3, "head_learning_rate": 5e-3, "oversample_to": 0, "na_drop": 0.3}
 HEADER = ["head", "tail", "sentence", "relation"]
 IPRE = [sys.executable, "-m", "ipre"]
+CASES = Path(__file__).parent / "cases"
 
 
 def cli(*arguments, ok=True):

@@ -110,7 +110,7 @@ def test_extract_takes_strings_records_and_data_frames(family):
 
 @pytest.mark.parametrize(
     ("text", "names", "message"),
-    [(" \n", NAMES, "story.txt is empty"), (STORY, "贾宝玉,宝玉\n甄宝玉,宝玉\n", "line 2: '宝玉' stands for both")],
+    [(" \n", NAMES, "story.txt is empty"), (STORY, "贾宝玉,宝玉\n", "fewer than two people")],
 )
 def test_faulty_input_is_refused(family, text, names, message):
     assert message in refusal(
@@ -137,7 +137,11 @@ def test_a_list_of_names_as_people_type_it():
 def test_a_table_gives_its_text_column_only():
     write("a.csv", "id,作者,text\n1,李四,甲来了。乙走了。\n")
     write("a.jsonl", '\n{"author": "x", "text": "\\u7532来了。乙走了。"}')
-    assert read_sentences(Path("a.csv")) == read_sentences(Path("a.jsonl")) == [(2, 0, "甲来了。"), (2, 4, "乙走了。")]
+    assert (
+        read_sentences(Path("a.csv"))
+        == read_sentences(Path("a.jsonl"))
+        == [(2, 0, "甲来了。", 0, ""), (2, 4, "乙走了。", 0, "")]
+    )
 
 
 def test_an_alias_is_no_keyword():

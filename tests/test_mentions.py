@@ -3,7 +3,7 @@ from helpers import bag
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipre.corpus.mentions import closest_pair, locate
+from ipre.corpus.mentions import SpanIndex, closest_pair, locate
 from ipre.corpus.records import undo_spacing
 
 
@@ -87,3 +87,18 @@ def test_the_closest_pair_has_the_smallest_gap(starts, data):
     head, tail = closest_pair(heads, tails)
     assert head in heads and tail in tails
     assert abs(head[0] - tail[0]) == min(abs(h[0] - t[0]) for h in heads for t in tails)
+
+
+SPANS = st.tuples(st.integers(0, 12), st.integers(1, 5)).map(lambda pair: (pair[0], sum(pair)))
+
+
+@given(st.lists(SPANS, max_size=6), SPANS)
+def test_the_span_index_agrees_with_sets_of_characters(spans, span):
+    asked, covered = set(range(*span)), [set(range(*other)) for other in spans]
+    assert SpanIndex(spans).overlaps(span) == any(asked & other for other in covered)
+    assert SpanIndex(spans).encloses(span) == any(asked < other for other in covered)
+
+
+def test_a_sentence_that_is_nothing_but_names():
+    heads, tails, _ = places("王明", "王明华", "王明华王明" * 20_000)
+    assert (heads[-1], tails[-1], len(heads), len(tails)) == ((99_998, 100_000), (99_995, 99_998), 20_000, 20_000)

@@ -12,8 +12,8 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import ipre
 from ipre.api import corpus_of
+from ipre.corpus.instances import read_instances
 from ipre.corpus.mentions import locate
-from ipre.corpus.readers.pairs import read_table
 from ipre.corpus.records import Schema
 from ipre.decision.keywords import load_rules
 from ipre.metrics.f1 import score_answers
@@ -23,7 +23,7 @@ ROWS = [["王明", "王华", '王明说:"我的父亲,是王华"', "父亲"], ["
 
 
 def read(path, **options):
-    return [[row.head, row.tail, row.sentence.text, row.label] for row in read_table(Path(path), **options).rows]
+    return [[row.head, row.tail, row.sentence.text, row.label] for row in read_instances(Path(path), **options).rows]
 
 
 def workbook(path, **sheets):
@@ -58,7 +58,7 @@ def test_short_texts_are_decoded_rightly(encoding):
 def test_usual_headers_under_a_title_and_among_empty_rows(header):
     grid = [["人物关系表"], [], header, ROWS[0], ["", "", "", ""], ROWS[1]]
     for path in (write_csv("a.csv", grid, header=None), workbook("a.xlsx", data=grid)):
-        assert read(path) == ROWS and [row.number for row in read_table(Path(path)).rows] == [4, 6]
+        assert read(path) == ROWS and [row.number for row in read_instances(Path(path)).rows] == [4, 6]
 
 
 def test_quotation_marks_in_a_hand_typed_file_stay_in_the_sentence():
@@ -217,7 +217,7 @@ def test_the_shipped_keywords_are_not_applied_to_another_schema():
 
 def test_a_pasted_table_with_offsets_as_a_spreadsheet_writes_them():
     write("a.csv", "```csv\ntext,head,head_offset,tail,tail_offset\n王明见王明和李四,王明\0,3.00E+00,李四,6.0\n```\n")
-    assert read_table(Path("a.csv")).rows[0].sentence[4:7] == (((3, 5),), ((6, 8),), "")
+    assert read_instances(Path("a.csv")).rows[0].sentence[4:7] == (((3, 5),), ((6, 8),), "")
     write("a.jsonl", '{"text": "甲乙", "h": {"pos": [Infinity, 1]}, "t": {"pos": [1, 2]}}')
     assert "a.jsonl, row 1" in refusal("inspect", "--data", "a.jsonl")
 

@@ -9,6 +9,7 @@ import click
 
 from ipre import __version__
 from ipre.cli import data, predicting, scoring, training
+from ipre.cli.advice import advice
 from ipre.errors import IpreError
 
 
@@ -16,14 +17,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except IpreError as error:
-            raise click.ClickException(str(error)) from error
-        except OSError as error:
-            if error.errno == errno.EPIPE:
+        except (IpreError, OSError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
                 raise
-            place = f"{error.filename}: " if error.filename else ""
-            mend = "Free some space" if error.errno == errno.ENOSPC else "Check the path and its permissions"
-            raise click.ClickException(f"{place}{error.strerror or error}. {mend}, then try again.") from error
+            raise click.ClickException(advice(error)) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -35,7 +32,7 @@ def main() -> None:
     show_messages()
     # Results are UTF-8 also where the system's encoding cannot hold Chinese.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 for command in (

@@ -1,14 +1,16 @@
 """What all data sources have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from ipre.corpus.records import Answer, Schema, Split
 from ipre.errors import IpreError
 
 SPLITS = ("train", "dev", "test")
 TRACKS = ("sent", "bag")
+AnySource = TypeVar("AnySource")
 
 
 class Corpus(ABC):
@@ -25,10 +27,12 @@ class Corpus(ABC):
 
     @property
     @abstractmethod
-    def schema(self) -> Schema: ...
+    def schema(self) -> Schema:
+        """The labels, and what kind of task they are for."""
 
     @property
     def dev_is_split_off(self) -> bool:
+        """Whether dev is a part of the training file."""
         return False
 
     def describe(self) -> str:
@@ -37,25 +41,32 @@ class Corpus(ABC):
         na = (
             f"'{schema.na}' means no relation"
             if schema.na
-            else "none of the labels stands for no relation (see --na-label)"
+            else "none of the labels stands for no relation (if one does, state it as the NA label)"
         )
         if schema.entities:
             na = f"{len(schema.entities)} entity types"
-        dev = " There is no dev file, so a tenth of the training data serves as dev." if self.dev_is_split_off else ""
+        dev = (
+            " There is no dev file, so about a tenth of the training data serves as dev."
+            if self.dev_is_split_off
+            else ""
+        )
         return f"{self.path}: {len(schema.relations)} relations; {na}.{dev}"
 
     @abstractmethod
-    def has(self, name: str) -> bool: ...
+    def has(self, name: str) -> bool:
+        """Whether there is a split of this name."""
 
     @abstractmethod
     def _read(self, name: str) -> Split: ...
 
     def split(self, name: str) -> Split:
+        """The split of this name, with or without labels."""
         if name not in self._splits:
             self._splits[name] = self._read(name)
         return self._splits[name]
 
     def labelled_split(self, name: str) -> Split:
+        """The split of this name, which must have labels."""
         split = self.split(name)
         if not split.labelled:
             raise self._no_labels(name)
@@ -68,7 +79,34 @@ class Corpus(ABC):
 
     @property
     def training_fingerprint(self) -> str:
+        """Changes with anything in the data that decides what a member learns."""
         return "-".join(self.labelled_split(name).labelled_fingerprint for name in ("train", "dev"))
 
     def _no_labels(self, name: str) -> IpreError:
         return IpreError(f"The {name} split of {self.path} has no labels. Use a split that has them.")
+
+
+class SourceCorpus(Corpus, Generic[AnySource]):
+    """One source for each split. Without one for dev, that is a part of train."""
+
+    def __init__(self, sources: Mapping[str, AnySource], path: Path) -> None:
+        super().__init__(path, sources.values())
+        self._sources = sources
+
+    @property
+    def dev_is_split_off(self) -> bool:
+        return "train" in self._sources and "dev" not in self._sources
+
+    def has(self, name: str) -> bool:
+        return name in self._sources or (name == "dev" and self.dev_is_split_off)
+
+    @property
+    def _naming(self) -> str:
+        """The split whose labels make the schema."""
+        return "train" if "train" in self._sources else next(iter(self._sources))
+
+    def _holding(self, name: str, suffix: str) -> str:
+        """The split whose source holds this one's examples."""
+        if not self.has(name):
+            raise IpreError(f"{self.path} has no {name} split. Put a file such as {name}{suffix} in the data folder.")
+        return name if name in self._sources else "train"

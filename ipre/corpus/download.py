@@ -8,7 +8,7 @@ from urllib.request import urlopen
 
 from ipre.corpus.readers.official import official_files
 from ipre.corpus.user_data import split_files
-from ipre.errors import IpreError
+from ipre.errors import Option, OptionError
 from ipre.utils.files import replacing
 from ipre.utils.progress import progress_bar
 
@@ -31,6 +31,7 @@ _MAX_BYTES = 256 << 20
 
 
 def blob_hash(content: bytes) -> str:
+    """What `git hash-object` prints for the content."""
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
@@ -38,16 +39,22 @@ def fetch_release(folder: Path, url: str | None, files: Mapping[str, str]) -> li
     """Download the files that `folder` lacks, and return them. A file that is there already is never replaced."""
     for name, expected in files.items():
         if (folder / name).exists() and blob_hash((folder / name).read_bytes()) != expected:
-            raise IpreError(f"{folder / name} exists and is not the official file. Move it, or choose another --data.")
+            raise OptionError(
+                f"{folder / name} exists and is not the official file.",
+                "Move it, or choose another {}.",
+                Option("data"),
+            )
     present = [*official_files(folder).values(), *split_files(folder).values()] if folder.is_dir() else []
     if others := [path for path in present if path.relative_to(folder).as_posix() not in files]:
-        raise IpreError(f"{folder} holds other data, such as {others[0].name}. Choose an empty folder with --data.")
+        raise OptionError(
+            f"{folder} holds other data, such as {others[0].name}.", "Choose an empty folder with {}.", Option("data")
+        )
     missing = [name for name in files if not (folder / name).exists()]
     for name in missing:
         address = f"{(url or RELEASE_URL).rstrip('/')}/data/{name}"
         content = _download(address, name)
         if blob_hash(content) != files[name]:
-            raise IpreError(f"{address} is not the official file: its checksum differs. Try again, or another --url.")
+            raise _try_again(f"{address} is not the official file: its checksum differs.")
         with replacing(folder / name) as scratch:
             scratch.write_bytes(content)
     return [folder / name for name in missing]
@@ -61,5 +68,9 @@ def _download(address: str, name: str) -> bytes:
                 content += block
                 bar.update(len(block))
     except (OSError, HTTPException, ValueError) as error:
-        raise IpreError(f"Cannot download {address}: {error}. Try again, or name a mirror with --url.") from error
+        raise _try_again(f"Cannot download {address}: {error}.") from error
     return bytes(content)
+
+
+def _try_again(cause: str) -> OptionError:
+    return OptionError(cause, "Try again, or name a mirror with {}.", Option("url"))

@@ -20,6 +20,8 @@ def folded(text: str) -> str:
 
 
 class Gazetteer:
+    """A set of names, matched whatever their letter case, width or kind of dot."""
+
     def __init__(self, names: Iterable[str]) -> None:
         self._names = {folded(name) for name in names if name}
         lengths = defaultdict(set)

@@ -18,6 +18,7 @@ class Inspection:
 
 
 def inspect_corpus(corpus: Corpus) -> Inspection:
+    """Sizes, class counts and faults of every split that the corpus has."""
     schema = corpus.schema
     splits = [corpus.split(name) for name in SPLITS if corpus.has(name)]
     classes = {split.name: _class_counts(split, schema) for split in splits if split.labelled}

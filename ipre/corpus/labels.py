@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ipre.corpus.records import NO_RELATION, Answer, Schema
-from ipre.errors import IpreError, first_few
+from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.utils.progress import log
 
 MAX_RELATIONS = 2000
@@ -17,7 +18,7 @@ _USUAL_NA = re.compile(
 
 
 def infer_schema(labels: Iterable[str], na_label: str | None, single_label: bool, source: str) -> Schema:
-    """`na_label` None recognises the usual names, and "" says that every label is a relation."""
+    """The schema of these labels. `na_label` None recognises the usual names; "" says that all are relations."""
     spellings: dict[str, str] = {}
     for label, _ in Counter(labels).most_common():
         if spellings.setdefault(_key(label), label) != label:
@@ -31,17 +32,36 @@ def infer_schema(labels: Iterable[str], na_label: str | None, single_label: bool
     if na_label is None:
         usual = [name for name in names if _is_usual_na(name)]
         if len(usual) > 1:
-            raise IpreError(f"{source}: any of {', '.join(usual)} could mean no relation. Choose with --na-label.")
-        if "0" in names and not usual:
-            raise IpreError(
-                f"{source}: the label 0 could mean no relation. Pass --na-label 0 if so, else --na-label ''."
+            raise OptionError(
+                f"{source}: any of {', '.join(usual)} could mean no relation.", "Choose with {}.", Option("na_label")
             )
+        if "0" in names and not usual:
+            raise zero_is_unclear(source)
         na = usual[0] if usual else None
     elif na_label and _key(na_label) not in spellings:
-        raise IpreError(f"{source} has no label '{na_label}'. Give --na-label one of: {first_few(names, 20)}.")
+        raise OptionError(
+            f"{source} has no label '{na_label}', only {first_few(names, 20)}.",
+            "Give {} one of them.",
+            Option("na_label"),
+        )
     else:
         na = spellings.get(_key(na_label))
     return Schema(tuple(name for name in names if name != na), na, single_label)
+
+
+def zero_is_unclear(source: str) -> OptionError:
+    """The error for a label 0 that could be a relation or none."""
+    return OptionError(
+        f"{source}: the label 0 could mean no relation.",
+        "Pass {} if so, else {}.",
+        Option("na_label", "0"),
+        Option("na_label", ""),
+    )
+
+
+def with_relations_of(model: Schema, schema: Schema) -> Schema:
+    """A test file's schema with a model's relations in place of those that the file happens to hold."""
+    return replace(schema, relations=tuple(name for name in model.relations if name != schema.na))
 
 
 def labels_in(cell: str) -> list[str]:
@@ -55,12 +75,12 @@ def answers_by_label(cells: Iterable[str], schema: Schema) -> dict[str, Answer]:
     if schema.na is not None:
         known[_key(schema.na)] = NO_RELATION
     labels = {cell: labels_in(cell) for cell in sorted(set(cells))}
-    for label in (label for own in labels.values() for label in own):
+    for label in (label for parts in labels.values() for label in parts):
         if _key(label) not in known:
             known[_key(label)] = NO_RELATION if _is_usual_na(label) else frozenset([label])
             if _is_usual_na(label):
                 log.warning("The label '%s' is unseen in training, and is read as no relation.", label)
-    return {cell: NO_RELATION.union(*(known[_key(label)] for label in own)) for cell, own in labels.items()}
+    return {cell: NO_RELATION.union(*(known[_key(label)] for label in parts)) for cell, parts in labels.items()}
 
 
 def _key(label: str) -> str:

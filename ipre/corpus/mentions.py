@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from ipre.corpus.records import LATIN_LETTERS, Bag, Sentence, Span
 
 _LATIN_LETTER = re.compile(f"[{LATIN_LETTERS}]")
 _TWO_LETTERS = re.compile(f"[{LATIN_LETTERS}]{{2}}")
-NAME_DOTS = "·•‧・･∙⋅."
+NAME_DOTS = "·•‧・･∙⋅.．"
 _NAME_PART = re.compile(rf"[^\s{NAME_DOTS}]+")
 
 
@@ -20,8 +22,28 @@ class Mentions(NamedTuple):
     fault: str = ""  # why the pair cannot be read in this sentence
 
 
-def locate(bag: Bag, sentence: Sentence, longer_names: Iterable[str] = ()) -> Mentions:
-    """Find both names. A place inside one of `longer_names` counts only if the name has no other."""
+class SpanIndex:
+    """Spans, arranged so that a question about all of them takes logarithmic time."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        ordered = sorted(spans)
+        self._starts = [start for start, _ in ordered]
+        self._reach = [-1, *accumulate((end for _, end in ordered), max)]  # the last end among the first n
+
+    def overlaps(self, span: Span) -> bool:
+        """Whether any of them shares a character with `span`."""
+        return self._reach[bisect_left(self._starts, span[1])] > span[0]
+
+    def encloses(self, span: Span) -> bool:
+        """Whether `span` lies within a longer one."""
+        start, end = span
+        return (
+            self._reach[bisect_left(self._starts, start)] >= end or self._reach[bisect_right(self._starts, start)] > end
+        )
+
+
+def locate(bag: Bag, sentence: Sentence, longer_names: Iterable[Span] = ()) -> Mentions:
+    """Find both of the bag's names. A place inside one of `longer_names` counts only if the name has no other."""
     if sentence.fault:
         return _unreadable(sentence.fault)
     head, tail = sentence.head_spans, sentence.tail_spans
@@ -40,13 +62,14 @@ def locate(bag: Bag, sentence: Sentence, longer_names: Iterable[str] = ()) -> Me
     if len(found["head"]) == len(found["tail"]) == 1 and _apart(found["head"], found["tail"]):
         return Mentions(found["head"], found["tail"])
 
-    taken = [span for name in longer_names for span in find_name(name, text)]
+    taken = SpanIndex(longer_names)
     edges = _word_edges(sentence.raw, text) if sentence.segmented else None
     # The longer name is placed first, so that 王明 is never found inside 王明华.
     first, second = ("head", "tail") if head or (not tail and len(bag.head) >= len(bag.tail)) else ("tail", "head")
     nested = names[second] in names[first]
     placed = _most_likely(found[first], taken, edges)
-    free = [span for span in found[second] if _apart([span], found[first] if nested else placed)]
+    occupied = SpanIndex(found[first] if nested else placed)
+    free = [span for span in found[second] if not occupied.overlaps(span)]
     if not free:
         return _unreadable(f"the {second} '{names[second]}' stands only inside '{names[first]}'")
     rest = _most_likely(free, taken, edges)
@@ -85,6 +108,7 @@ def surname(name: str) -> str:
 
 
 def lies_within(span: Span, longer: Span) -> bool:
+    """Whether `span` is a proper part of `longer`."""
     return longer[0] <= span[0] and span[1] <= longer[1] and span != longer
 
 
@@ -92,18 +116,19 @@ def _unreadable(fault: str) -> Mentions:
     return Mentions((), (), fault)
 
 
-def _apart(spans: Iterable[Span], others: Sequence[Span]) -> bool:
-    return not any(start < other_end and other_start < end for start, end in spans for other_start, other_end in others)
+def _apart(spans: Sequence[Span], others: Sequence[Span]) -> bool:
+    if len(spans) == len(others) == 1:  # nearly every sentence
+        return spans[0][1] <= others[0][0] or others[0][1] <= spans[0][0]
+    return not any(map(SpanIndex(others).overlaps, spans))
 
 
-def _most_likely(spans: Sequence[Span], taken: Sequence[Span], edges: set[int] | None) -> tuple[Span, ...]:
+def _most_likely(spans: Sequence[Span], taken: SpanIndex, edges: set[int] | None) -> tuple[Span, ...]:
     """Prefer places outside longer names, then whole words, then places that touch one edge of a word."""
     if len(spans) == 1:
         return tuple(spans)
 
     def rank(span: Span) -> tuple[bool, int]:
-        inside = any(lies_within(span, longer) for longer in taken)
-        return not inside, 0 if edges is None else (span[0] in edges) + (span[1] in edges)
+        return not taken.encloses(span), 0 if edges is None else (span[0] in edges) + (span[1] in edges)
 
     best = max(map(rank, spans))
     return tuple(span for span in spans if rank(span) == best)
@@ -120,6 +145,7 @@ def _word_edges(segmented: str, text: str) -> set[int]:
 
 
 def splits_latin_word(span: Span, text: str) -> bool:
+    """Whether the span starts or ends between two Latin letters, as Tom does in Tomas."""
     start, end = span
     return bool((start and _TWO_LETTERS.match(text, start - 1)) or (end and _TWO_LETTERS.match(text, end - 1)))
 

@@ -18,7 +18,7 @@ NO_RELATION: Answer = frozenset()
 
 LATIN_LETTERS = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ"
 LATIN = f"0-9{LATIN_LETTERS}"
-_SPACE_BETWEEN_LATIN = re.compile(f" +(?=[{LATIN}])(?<=[{LATIN}] )|(?<=[{LATIN}])  +(?=[{LATIN}])")
+_SPACE_BETWEEN_LATIN = re.compile(f"(?<=[{LATIN}]) +(?=[{LATIN}])")
 
 
 def undo_spacing(segmented: str) -> str:
@@ -43,6 +43,7 @@ class Sentence(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The sentence as it is read."""
         return undo_spacing(self.raw) if self.segmented else self.raw
 
 
@@ -57,6 +58,7 @@ class Bag(NamedTuple):
 
 
 def one_sentence_bags(bags: Iterable[Bag]) -> list[Bag]:
+    """Each sentence as an unlabelled bag of its own, bag by bag."""
     return [Bag(bag.id, bag.head, bag.tail, (sentence,)) for bag in bags for sentence in bag.sentences]
 
 
@@ -119,15 +121,20 @@ class Split:
 
     @cached_property
     def labelled(self) -> bool:
+        """Whether every bag and document has its labels."""
         return all(bag.relations is not None for bag in self.bags) and all(d.labelled for d in self.documents)
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with anything that a model reads, and not with the labels."""
-        return _digest(
-            f"{bag.id}\t{bag.head}\t{bag.tail}\t"
-            + "\t".join([f"{s.raw}{s.head_spans or ''}{s.tail_spans or ''}" for s in bag.sentences])
-            for bag in self.bags
+        if not self.documents:
+            return self._bag_fingerprint
+        return digest(f"{document.id}\t{document.text}\t{document.words}" for document in self.documents)
+
+    @cached_property
+    def _bag_fingerprint(self) -> str:
+        return digest(
+            f"{bag.id}\t{bag.head}\t{bag.tail}\t" + "\t".join(map(_as_read, bag.sentences)) for bag in self.bags
         )
 
     @cached_property
@@ -137,14 +144,17 @@ class Split:
 
     @cached_property
     def sentence_fingerprint(self) -> str:
-        return _digest([self.fingerprint, "\t".join(self.sentence_ids)])
+        """As `fingerprint`, and changes with the ids of the sentences too."""
+        return digest([self.fingerprint, "\t".join(self.sentence_ids)])
 
     @cached_property
     def labelled_fingerprint(self) -> str:
+        """Changes with the labels too."""
         labels = ("\t".join(sorted(bag.relations or ())) for bag in self.bags)
-        return _digest([self.fingerprint, *labels, *(repr(document[:4]) for document in self.documents)])
+        return digest([self._bag_fingerprint, *labels, *map(_as_learnt, self.documents)])
 
     def followed_by(self, other: "Split") -> "Split":
+        """This split's examples and then the other's."""
         return Split(self.name, [*self.bags, *other.bags], self.origin, (), [*self.documents, *other.documents])
 
     def part(self, name: str, kept: Sequence[bool]) -> "Split":
@@ -162,20 +172,35 @@ class Split:
 
     @property
     def has_sentence_labels(self) -> bool:
+        """Whether every sentence has labels of its own."""
         return all(sentence.relations is not None for bag in self.bags for sentence in bag.sentences)
 
     def sentence_gold(self) -> dict[str, Answer]:
+        """The right answer for each sentence, by id."""
         labels = {s.id: s.relations for bag in self.bags for s in bag.sentences if s.relations is not None}
         if not labels:
             raise IpreError(f"The sentences of {self.name} have no labels. Add sent_relation_{self.name}.txt.")
         return labels
 
     def gold(self) -> dict[str, Answer]:
+        """The right answer for each bag, by id."""
         return {bag.id: bag.relations or NO_RELATION for bag in self.bags}
 
 
-def _digest(lines: Iterable[str]) -> str:
-    digest = hashlib.sha256()
+# Stored members hold these fingerprints, so what is unusual adds to the text and what is usual never does.
+def _as_read(sentence: Sentence) -> str:
+    unreadable = "\0unreadable" if sentence.fault else ""
+    return f"{sentence.raw}{sentence.head_spans or ''}{sentence.tail_spans or ''}{unreadable}"
+
+
+def _as_learnt(document: Document) -> str:
+    words = [document.text[start:end] for start, end in document.words]
+    return repr(document[:4]) + ("" if not words or words == document.text.split(" ") else repr(document.words))
+
+
+def digest(lines: Iterable[str]) -> str:
+    """A short hash of the lines, the same on every machine."""
+    state = hashlib.sha256()
     for line in lines:
-        digest.update(f"{line}\n".encode("utf-16-le", "surrogatepass"))
-    return digest.hexdigest()[:24]
+        state.update(f"{line}\n".encode("utf-16-le", "surrogatepass"))
+    return state.hexdigest()[:24]

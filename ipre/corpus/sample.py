@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ipre.config.settings import PACKAGE, read_yaml
-from ipre.errors import IpreError
+from ipre.errors import Option, OptionError
 from ipre.utils.files import write_text
 
 _BAGS = {"train": 900, "dev": 150, "test": 150}
@@ -14,6 +14,7 @@ _UNRELATED_SHARE = 0.4
 
 
 def write_sample(folder: Path) -> Path:
+    """Write the demo's data into a folder that holds no other text file, and return the folder."""
     sample = read_yaml(PACKAGE / "data" / "sample.yaml")
     labels = (PACKAGE / "data" / "relations.txt").read_text(encoding="utf-8").split()
     numbers = {label.rpartition("/")[2]: number for number, label in enumerate(labels)}
@@ -36,7 +37,9 @@ def write_sample(folder: Path) -> Path:
     texts = {folder / name: "\n".join(lines).rstrip() + "\n" for name, lines in files.items()}
     for path in folder.rglob("*.txt"):
         if path.read_bytes() != texts.get(path, "").encode():
-            raise IpreError(f"{path} is not the demo's own file, and would be in its way. Choose another --out.")
+            raise OptionError(
+                f"{path} is not the demo's own file, and would be in its way.", "Choose another {}.", Option("out")
+            )
     for path, text in texts.items():
         write_text(path, text)
     return folder

@@ -30,6 +30,7 @@ Words = Sequence[tuple[str, str]]
 
 
 def tag_names(sentence: str) -> Iterator[Span]:
+    """The span of each person's name, from left to right."""
     words = [*rjieba.tag(sentence), ("", ""), ("", "")]
     start = index = 0
     while words[index][0]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ipre.corpus.readers.pairs import read_table
+from ipre.corpus.instances import read_instances
 from ipre.errors import IpreError
 from ipre.export.rows import pair_rows, with_predictions
 from ipre.export.spreadsheets import JSON_LINES_SUFFIXES, TABLE_SUFFIXES, check_output, json_lines, write_rows
@@ -16,7 +16,7 @@ from ipre.utils.files import write_text
 
 def predict_file(model: Model, file: Path, out: Path | None, columns: str | None, sheet: str | None) -> str:
     check_output(out, (*JSON_LINES_SUFFIXES, *TABLE_SUFFIXES), file)
-    table = read_table(file, columns, sheet, labelled=False)
+    table = read_instances(file, columns, sheet, labelled=False)
     predictions = model.predictor.predict(table)
     if out is not None and out.suffix.lower() in TABLE_SUFFIXES:
         header, added = with_predictions(table, predictions, model.schema, taken=table.header)

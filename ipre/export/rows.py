@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ipre.corpus.readers.rows import Table
+from ipre.corpus.instances import InstanceSet
 from ipre.corpus.records import Schema
 from ipre.inference.records import Prediction, Support
 
@@ -13,7 +13,9 @@ _ADDED = ("predicted_relation", "probability", "supporting_sentences", "note")
 _EXCERPT = 1000
 
 
-def with_predictions(table: Table, predictions: Sequence[Prediction], schema: Schema, taken: Sequence[str]) -> Rows:
+def with_predictions(
+    table: InstanceSet, predictions: Sequence[Prediction], schema: Schema, taken: Sequence[str]
+) -> Rows:
     """The new columns for each input row, under headers that are not `taken`."""
     header = []
     for name in _ADDED:

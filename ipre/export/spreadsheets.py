@@ -10,13 +10,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ipre.errors import IpreError
-from ipre.utils.files import replacing, write_text
+from ipre.errors import IpreError, Option, OptionError
+from ipre.utils.files import encodable, replacing, write_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
+_PLAIN_NUMBER = re.compile(r"[+-]?(?:\d*\.)?\d+")
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL = 1_048_576, 16_384, 32_767
 
 
@@ -25,16 +25,18 @@ def check_output(out: Path | None, suffixes: Sequence[str], *inputs: Path | None
     if out is None:
         return
     if out.suffix.lower() not in suffixes:
-        raise IpreError(f"--out {out}: the name must end in {', '.join(suffixes)}.")
+        raise OptionError(f"{out}: the name must end in {', '.join(suffixes)}.", "Choose another {}.", Option("out"))
     if out.exists() and any(path is not None and path.exists() and out.samefile(path) for path in inputs):
-        raise IpreError(f"--out {out} is the input file, which would be lost. Choose another name.")
+        raise OptionError(f"{out} is the input file, which would be lost.", "Choose another {}.", Option("out"))
 
 
 def json_lines(records: Iterable[Mapping[str, Any]]) -> str:
-    return "".join(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)
+    """One line of JSON for each record."""
+    return encodable("".join(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records))
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Write a header and rows in the format that the suffix names: .xlsx, .tsv, or else CSV."""
     grid = [[_flat(cell) for cell in row] for row in (header, *rows)]
     if path.suffix.lower() == ".xlsx":
         _write_workbook(path, grid)
@@ -84,7 +86,7 @@ def _write_workbook(path: Path, grid: Sequence[Sequence[Any]]) -> None:
                         f"Cannot write {path}: row {number + 1} has a cell over {_XLSX_CELL:,} characters. "
                         "Write .csv instead."
                     )
-                sheet.write_string(number, column, str(cell))
+                sheet.write_string(number, column, encodable(str(cell)))
     workbook.close()
     with replacing(path) as scratch:
         scratch.write_bytes(content.getvalue())

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
-from ipre.corpus.readers.json_rows import join_tokens
+from ipre.corpus.readers.cells import join_tokens
 from ipre.corpus.records import Bag, Sentence, Span, one_sentence_bags
 from ipre.errors import first_few
 from ipre.extraction.name_lists import Names

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
 from ipre.corpus.grouping import group_rows
+from ipre.corpus.instances import InstanceSet
 from ipre.corpus.mentions import closest_pair, locate
-from ipre.corpus.readers.rows import Table
 from ipre.corpus.records import Answer, Bag, Schema
 from ipre.decision.keywords import KeywordRules
 from ipre.ensembling.cascade import Screen
@@ -58,7 +58,7 @@ class Predictor:
     def schema(self) -> Schema:
         return self.committee.schema
 
-    def predict(self, table: Table) -> list[Prediction]:
+    def predict(self, table: InstanceSet) -> list[Prediction]:
         predictions = self.predict_bags(group_rows(table.rows, self.schema.single_label))
         if notes := [f"row {note['row']}: {note['note']}" for pair in predictions for note in pair["notes"]]:
             log.warning("%s, %s.", table.source, first_few(notes, 3, "; "))

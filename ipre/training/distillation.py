@@ -12,10 +12,9 @@ from ipre.config.defaults import load_config
 from ipre.config.member import BagConfig
 from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.grouping import group_rows
-from ipre.corpus.readers.columns import HOW_TO_STATE
-from ipre.corpus.readers.pairs import read_table
+from ipre.corpus.instances import read_instances
 from ipre.corpus.records import Bag, Split
-from ipre.errors import IpreError
+from ipre.errors import ColumnError, IpreError, Option, OptionError, SheetError
 from ipre.metrics.probabilities import Probabilities, ProbabilityTable
 from ipre.model import Model
 from ipre.store.member_folder import Taught
@@ -49,11 +48,13 @@ def student_config(teacher: Model, splits: Sequence[Split], name: str | None, se
 
 def read_unlabelled(path: Path) -> Split:
     try:
-        table = read_table(path, labelled=False)
-    except IpreError as error:
-        # --columns and --sheet describe the labelled data.
-        cause = str(error).replace(HOW_TO_STATE, "In an --unlabelled file, call them head, tail and sentence.")
-        raise IpreError(cause.replace("Name one with --sheet.", "Save one of them as a file of its own.")) from error
+        table = read_instances(path, labelled=False)
+    # The options `columns` and `sheet` describe the labelled data, so they are no mend here.
+    except ColumnError as error:
+        mend = "In an {} file, call them head, tail and sentence."
+        raise OptionError(error.cause, mend, Option("unlabelled")) from error
+    except SheetError as error:
+        raise IpreError(f"{error.cause} Save one of them as a file of its own.") from error
     return Split(path.name, group_rows(table.rows, per_sentence=False), f"{table.source}, row")
 
 

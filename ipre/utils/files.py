@@ -3,18 +3,22 @@
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from ipre.errors import IpreError
 
 MAX_FILE_BYTES = 2 << 30
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs cp1252"
+# Nearly any bytes are valid Latin-1, damaged Chinese too, but chardet's confidence in that is then next to none.
+_LEAST_LATIN_CONFIDENCE = 0.01
 
 
 def check_readable(path: Path) -> None:
+    """Refuse a path that is missing, a folder, or over the limit of size."""
     if not path.exists():
         raise IpreError(f"{path}: no such file. Check the path.")
     if path.is_dir():
@@ -24,13 +28,37 @@ def check_readable(path: Path) -> None:
 
 
 def read_text(path: Path, keep_line_ends: bool = False) -> str:
-    """Return a UTF-8, GBK or UTF-16 file's text, by default with every line ending as a line feed."""
+    """Return a file's text in whichever encoding it has, by default with every line ending as a line feed."""
     check_readable(path)
-    decoded = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "gb18030"])
-    if not (decoded.original_encoding or "").startswith(("utf", "gb")) or decoded.contains_replacement_characters:
-        raise IpreError(f"{path} is not UTF-8, GBK or UTF-16 text, or is damaged. Save it again as UTF-8 text.")
-    text = (decoded.unicode_markup or "").lstrip("\ufeff")
+    content = path.read_bytes()
+    found = chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=_ENCODINGS.split(),
+        no_match_encoding=None,
+        compat_names=False,
+    )
+    if not found["encoding"] or (found["encoding"] == "cp1252" and found["confidence"] < _LEAST_LATIN_CONFIDENCE):
+        raise _not_text(path, content, ("utf-8", "gb18030", "big5hkscs"))
+    try:
+        text = content.decode(found["encoding"]).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        raise _not_text(path, content, [found["encoding"]]) from error
     return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _not_text(path: Path, content: bytes, encodings: Iterable[str]) -> IpreError:
+    """The error names the line that the best of the encodings reads up to."""
+    line = max(content.decode(encoding, "replace").partition("\ufffd")[0].count("\n") for encoding in encodings) + 1
+    return IpreError(
+        f"{path}, line {line}: this is not UTF-8, GBK or UTF-16 text, nor Big5 or Latin-1, or it is damaged. "
+        "Mend the line, or save the file again as UTF-8 text."
+    )
+
+
+def encodable(text: str) -> str:
+    """The text with each lone surrogate, as in a cut emoji or an undecodable file name, written as JSON escapes it."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 @contextmanager
@@ -60,9 +88,11 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    """Write the whole text with its line endings as they are, or leave the file as it was."""
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding=encoding, newline="")
+        scratch.write_text(encodable(text), encoding=encoding, newline="")
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write a value as indented UTF-8 JSON, whole or not at all."""
     write_text(path, json.dumps(value, ensure_ascii=False, indent=1) + "\n")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
-from ipre.errors import IpreError
+from ipre.errors import ColumnError, Option
 
 Columns: TypeAlias = str | Sequence[str] | Mapping[str, str]
 REQUIRED = ("head", "tail", "sentence")
@@ -25,29 +25,35 @@ _USUAL_HEADERS = {
 }
 ROLES = tuple(_USUAL_HEADERS)
 _ROLE_OF = {header: role for role, headers in _USUAL_HEADERS.items() for header in headers.split()}
-HOW_TO_STATE = (
-    "State them with --columns, by order (--columns head,tail,relation,sentence; - skips a column) "
-    "or by header (--columns head=甲,tail=乙,sentence=正文)."
+_HOW_TO_STATE = (
+    "State the columns by order ({}; - skips a column) or by header ({}).",
+    Option("columns", "head,tail,relation,sentence"),
+    Option("columns", "head=甲,tail=乙,sentence=正文"),
 )
 
 
 @lru_cache(maxsize=1024)
 def header_key(header: str) -> str:
+    """The same for headers that differ only in case, width, punctuation or a remark in brackets."""
     return re.sub(r"[\s_\-.\"*:]|\(.*\)", "", unicodedata.normalize("NFKC", header).casefold())
 
 
 def usual_role(header: object) -> str | None:
+    """The role that a header usually stands for, if any."""
     return _ROLE_OF.get(header_key(header)) if isinstance(header, str) and len(header) < 40 else None
 
 
 @dataclass(frozen=True)
 class StatedColumns:
+    """What the user said about the columns, and which roles must be found."""
+
     order: Sequence[str]  # a role or "-" for each column; empty unless stated by order
     headers: Mapping[str, str]  # the header of each role that is stated by name
     required: Sequence[str] = REQUIRED
 
     @classmethod
     def parse(cls, stated: Columns | None) -> "StatedColumns":
+        """From roles in order, or from ROLE=HEADER pairs; as one string with commas, a list or a dict."""
         if isinstance(stated, Mapping):
             stated = [f"{role}={header}" for role, header in stated.items()]
         stated = stated if isinstance(stated, str) else ",".join(stated or ())
@@ -56,15 +62,17 @@ class StatedColumns:
             pairs = [(usual_role(part.partition("=")[0].strip()), part.partition("=")[2].strip()) for part in parts]
             headers = {role: header for role, header in pairs if role and header}
             if len(headers) < len(parts):
-                raise IpreError(f"--columns {stated}: write ROLE=HEADER once each, with roles from {', '.join(ROLES)}.")
+                raise _misstated(
+                    stated, f"each must be ROLE=HEADER, with one of {', '.join(ROLES)}, and no role twice."
+                )
             return cls((), headers)
         for part in parts:
             if not usual_role(part) and (close := difflib.get_close_matches(part, ROLES, n=1, cutoff=0.75)):
-                raise IpreError(f"--columns {stated}: did you mean {close[0]} for '{part}'? Write - to skip a column.")
+                raise _misstated(stated, f"did you mean {close[0]} for '{part}'?")
         order = [usual_role(part) or "-" for part in parts]
         named = [role for role in order if role != "-"]
         if parts and (not set(REQUIRED) <= set(named) or len(set(named)) < len(named)):
-            raise IpreError(f"--columns {stated} must name head, tail and sentence, once each. {HOW_TO_STATE}")
+            raise _misstated(stated, "they must name head, tail and sentence, once each.")
         return cls(order, {})
 
     def candidates(self, header: Sequence[object]) -> dict[str, list[int]]:
@@ -81,23 +89,32 @@ class StatedColumns:
         return places
 
     def fits(self, header: Sequence[object]) -> bool:
+        """Whether this header has a column for every role that is needed."""
         if self.order:
             return len(header) >= len(self.order)
         return {*self.required, *self.headers} <= set(self.candidates(header))
 
     def resolve(self, header: Sequence[object], source: str, labelled: bool) -> dict[str, int]:
+        """The column of each role; that of the relation only if `labelled`. `source` names the data in an error."""
         places = self.candidates(header)
         if not self.fits(header):
             lacking = [role for role in (*self.required, *self.headers) if role not in places] or ["stated"]
             found = ", ".join(str(name)[:30] for name in header[:12])
-            raise IpreError(f"{source}: found no {' or '.join(lacking)} column among: {found}. {HOW_TO_STATE}")
+            raise ColumnError(f"{source}: found no {' or '.join(lacking)} column among: {found}.", *_HOW_TO_STATE)
         if not labelled:
             places.pop("relation", None)
+        if "head" not in self.required:
+            places = {role: places[role] for role in self.required}
         for role, rivals in places.items():
             if len(rivals) > 1:
                 names = " and ".join(f"'{header[place]}'" for place in rivals)
-                raise IpreError(
-                    f"{source}: the columns {names} could each be the {role}. "
-                    f"Rename one, or choose with --columns {role}={header[rivals[0]]}."
+                raise ColumnError(
+                    f"{source}: the columns {names} could each be the {role}.",
+                    "Rename one, or choose with {}.",
+                    Option("columns", f"{role}={header[rivals[0]]}"),
                 )
         return {role: rivals[0] for role, rivals in places.items()}
+
+
+def _misstated(stated: str, cause: str) -> ColumnError:
+    return ColumnError(f"The stated columns are {stated}: {cause}", *_HOW_TO_STATE)

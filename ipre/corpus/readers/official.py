@@ -13,6 +13,7 @@ from ipre.errors import IpreError, first_few
 from ipre.utils.files import read_text
 
 _OFFICIAL_NAME = re.compile(r"(sent|sent_relation|bag_relation)_(train|dev|test)(_\d+)?\.txt|relation2id\.txt")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
 def official_files(folder: Path) -> dict[str, Path]:
@@ -34,13 +35,20 @@ def official_files(folder: Path) -> dict[str, Path]:
 def read_fields(path: Path, columns: tuple[str, ...], optional: int = 0) -> Iterator[tuple[int, list[str]]]:
     """Yield the line number and tab-separated fields of each line that is not empty."""
     required = len(columns) - optional
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    # Text that has been through a web page or a word processor comes back with no-break spaces.
+    text = re.sub("[\xa0\u2007\u202f]", " ", read_text(path))
+    for number, line in enumerate(text.split("\n"), 1):
         if line := line.strip():
-            fields = line.split("\t", len(columns) - 1) if len(columns) > 2 else line.split(None, 1)
+            fields = line.split("\t") if len(columns) > 2 else line.split(None, 1)
             if len(fields) < required:
                 raise IpreError(
                     f"{path}, line {number}: found {len(fields)} of the {len(columns)} tab-separated columns "
                     f"({', '.join(columns)}). Complete the line or delete it."
+                )
+            if len(fields) > len(columns):
+                raise IpreError(
+                    f"{path}, line {number}: a {_ORDINALS[len(columns)]} column follows the {columns[-1]}. "
+                    "Remove that column, or the tab before it."
                 )
             yield number, fields
 
@@ -54,6 +62,7 @@ class AnswerParser:
         self._seen: dict[str, Answer] = {}
 
     def parse(self, field: str, path: Path, line: int) -> Answer:
+        """The answer in a field. `path` and `line` name its place in an error."""
         if field not in self._seen:
             if unknown := [number for number in field.split() if number not in self._names]:
                 raise IpreError(
@@ -67,6 +76,8 @@ class AnswerParser:
 
 
 class OfficialCorpus(Corpus):
+    """A folder laid out as the official release is."""
+
     def __init__(self, path: Path) -> None:
         self._files = official_files(path)
         super().__init__(path, self._files.values())
@@ -75,10 +86,12 @@ class OfficialCorpus(Corpus):
     def schema(self) -> Schema:
         path = self._file("relation2id.txt")
         numbers: dict[str, str] = {}
+        used = set()
         for line, (name, number) in read_fields(path, ("name", "number")):
-            if not number.isdecimal() or name in numbers or number in numbers.values():
+            if not number.isdecimal() or name in numbers or number in used:
                 raise IpreError(f"{path}, line {line}: each line needs a name and a number that no other line has.")
             numbers[name] = number
+            used.add(number)
         na = next((name for name in numbers if name.upper() == "NA"), None)
         if na is None:
             raise IpreError(f"{path} does not list NA, the label for no relation. Add the line 'NA<tab>0'.")
@@ -174,8 +187,6 @@ class OfficialCorpus(Corpus):
                 sentence_id = sentence_id.strip()
                 if sentence_id in sentences:
                     raise repeated_id(path, line, sentence_id)
-                if "\t" in text and text.rpartition("\t")[2].replace(" ", "").isdecimal():
-                    raise IpreError(f"{path}, line {line}: a fifth column follows the sentence. Remove that column.")
                 sentences[sentence_id] = Sentence(sentence_id, text, labels.get(sentence_id), True)
                 pairs[sentence_id] = f"{head.strip()}\t{tail.strip()}"
         return sentences, pairs, labels
@@ -195,6 +206,7 @@ def _plain(name: str) -> str:
 
 
 def repeated_id(path: Path, line: int, item_id: str) -> IpreError:
+    """The error for an id that two lines have."""
     return IpreError(f"{path}, line {line}: the id {item_id} is repeated. Give each line an id of its own.")
 
 
