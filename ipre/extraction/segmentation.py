@@ -17,14 +17,15 @@ _CLOSING = "".join([*_BRACKETS.values(), *_QUOTES.values(), "\"'"])
 _CLOSINGS = f"[{re.escape(_CLOSING)}]*"
 _MARK = re.compile(f"[{re.escape(''.join(_CLOSER_OF) + _CLOSING)}]")
 _STOPS = "。！？!?｡"
+# The full stop of some editions. Where 。 is that, a dot joins the parts of a name instead: 马克．吐温.
+_DOT = r"(?:(?<![\dA-ZＡ-Ｚ])．|(?<=[\u3400-\u9fff])\.(?![\x30-\x7a.]))"
 _SENTENCE_END = re.compile(
     rf"(?:[{_STOPS}]+"
     # A full stop after an initial, a title or a digit ends nothing.
-    r"|(?<![\dA-ZＡ-Ｚ])．+"
     r"|(?<=[a-z\u3400-\u9fff])(?<!\b[MDJS]r)(?<!\bM[st])(?<!\bSt)(?<!\bMrs)(?<!\bGen)(?<!\bSen)(?<!\bGov)(?<!\bRep)"
-    rf"(?<!\bProf)\.(?={_CLOSINGS}\s+[A-Z\u3400-\u9fff])){_CLOSINGS}"
+    rf"(?<!\bProf)\.(?={_CLOSINGS}\s+[A-Z\u3400-\u9fff])|(?P<dot>{_DOT}．*)){_CLOSINGS}"
 )
-_FINAL_WIDE_DOT = re.compile(rf"[^\dA-ZＡ-Ｚ]．(?:[{re.escape(_CLOSING)}]|[^\S\r\n]*(?:[\r\n]|\Z))")
+_FINAL_DOT = re.compile(rf"{_DOT}(?:[{re.escape(_CLOSING)}]|[^\S\r\n]*(?:[\r\n]|\Z))")
 _PLAIN_FULL_STOP = re.compile(f"。(?![{re.escape(_CLOSING)}])")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|$)")
 _SHORTEST_WRAPPED_LINE, _FEWEST_WRAPPED_LINES = 16, 3
@@ -42,11 +43,10 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int, int]]:
     """Each sentence's first line, its start and its end."""
     lines = [_Line(n, match.start(), match[1]) for n, match in enumerate(_LINE.finditer(text), 1) if match[1].strip()]
     starts = [line.start for line in lines]
-    # ． is the full stop of some editions. Where 。 is, it joins the parts of a name: 马克．吐温.
-    wide_dots = bool(_FINAL_WIDE_DOT.search(text))
+    ends_with_dots = bool(_FINAL_DOT.search(text))
     for start, end in _paragraphs(lines, text):
         paragraph = text[start:end]
-        cuts = _cuts(paragraph, wide_dots and not _PLAIN_FULL_STOP.search(paragraph))
+        cuts = _cuts(paragraph, ends_with_dots and not _PLAIN_FULL_STOP.search(paragraph))
         for left, right in zip([0, *cuts], [*cuts, len(paragraph)], strict=True):
             piece = paragraph[left:right].lstrip()
             if piece:
@@ -54,7 +54,7 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int, int]]:
                 yield lines[bisect_right(starts, first) - 1].number, first, first + len(piece.rstrip())
 
 
-def _cuts(paragraph: str, wide_dots: bool) -> list[int]:
+def _cuts(paragraph: str, at_dots: bool) -> list[int]:
     enclosed = list(_enclosures(paragraph))
     openings = {start for start, _ in enclosed}
     whole = SpanIndex(span for span in (_kept_whole(paragraph, *span) for span in enclosed) if span)
@@ -64,24 +64,36 @@ def _cuts(paragraph: str, wide_dots: bool) -> list[int]:
         cut = next((place for place in range(*match.span()) if place in openings), match.end())
         inside = whole.encloses((cut - 1, cut + 1))
         goes_on = paragraph.startswith(tuple("，、；：,;"), cut)
-        if not inside and not goes_on and (wide_dots or match[0][0] != "．"):
+        if not inside and not goes_on and (at_dots or not match["dot"]):
             cuts.append(cut)
     return cuts
 
 
 def _enclosures(paragraph: str) -> Iterator[Span]:
     """Each pair of brackets or quotation marks that is both opened and closed, with the marks."""
-    awaited: dict[str, list[int]] = {closer: [] for closer in (*_CLOSER_OF.values(), '"')}
+    awaited: dict[str, list[int]] = {closer: [] for closer in _CLOSER_OF.values()}
     for match in _MARK.finditer(paragraph):
         place, mark = match.start(), "）" if match[0] == ")" else match[0]
-        if mark == '"' and not awaited[mark] and awaited["”"] and paragraph[place - 1] in f"{_STOPS}．…":
-            mark = "”"  # a speech that opens with a curly mark and closes with a straight one
+        if mark == '"':
+            mark = _straight_as_curly(paragraph, place, awaited["”"])
         if awaited.get(mark):
             yield awaited[mark].pop(), place + 1
-        elif mark in _CLOSER_OF or mark == '"':
-            if mark == "“":
-                awaited['"'].clear()  # one that is still open was a stray
-            awaited[_CLOSER_OF.get(mark, mark)].append(place)
+        elif mark in _CLOSER_OF:
+            if mark == "“" and _opens_speech(paragraph, place):
+                awaited["”"].clear()  # what is still open was never closed
+            awaited[_CLOSER_OF[mark]].append(place)
+
+
+def _straight_as_curly(paragraph: str, place: int, opened: Sequence[int]) -> str:
+    """A speech closes after its last stop, so a straight mark elsewhere in it opens a quoted word."""
+    if not opened or _opens_speech(paragraph, place):
+        return "“"
+    after_stop = paragraph[place - 1] in f"{_STOPS}.．…"
+    return "”" if after_stop or not _opens_speech(paragraph, opened[-1]) else "“"
+
+
+def _opens_speech(paragraph: str, place: int) -> bool:
+    return paragraph.endswith((":", "："), 0, place)
 
 
 def _kept_whole(paragraph: str, start: int, end: int) -> Span | None:
@@ -125,7 +137,7 @@ def _wrapped_passages(lines: Sequence[_Line]) -> set[int]:
         if end == len(lines) or not _is_near(len(lines[end].text), len(lines[first].text)):
             broken = [index for index in range(first, end) if _is_broken(lines[index].text)]
             with_stops = sum(bool(_SENTENCE_END.search(lines[index].text)) for index in broken)
-            if end - first >= _FEWEST_WRAPPED_LINES and len(broken) > 1 and 2 * with_stops >= len(broken):
+            if len(broken) > 1 and 2 * with_stops >= len(broken):
                 wrapped.update(broken)
             first = end
     return wrapped
