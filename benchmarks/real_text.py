@@ -9,6 +9,7 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from measuring import print_header, print_row, timed
@@ -16,6 +17,7 @@ from measuring import print_header, print_row, timed
 import ipre
 from ipre.api import corpus_of
 from ipre.corpus.records import Answer, Bag
+from ipre.inference.records import Predictor
 from ipre.metrics.bootstrap import f1_of, tally
 from ipre.metrics.f1 import REAL_NA_SHARE, na_weight
 
@@ -33,8 +35,8 @@ def numbered(bags: Sequence[Bag]) -> list[Bag]:
     return varied
 
 
-def answers(model: ipre.Model, bags: Sequence[Bag]) -> list[Answer]:
-    return [frozenset(r["relation"] for r in found["relations"]) for found in model.predictor.predict_bags(bags)]
+def answers(predictor: Predictor, bags: Sequence[Bag]) -> list[Answer]:
+    return [frozenset(r["relation"] for r in found["relations"]) for found in predictor.predict_bags(bags)]
 
 
 def main(data: str, reference: str, *folders: str) -> None:
@@ -43,7 +45,7 @@ def main(data: str, reference: str, *folders: str) -> None:
     weights = [1 if bag.relations else weight for bag in dev.bags]
     mix, whole = numbered(random.Random(0).choices(dev.bags, weights, k=_TIMED)), numbered(dev.bags)
     print_header("Model", "Way", "Seconds", "Times as fast", "F1 against its exact answers")
-    predictor = ipre.load(reference, exact=True).predictor
+    predictor = Predictor.for_pairs(ipre.load(reference, exact=True).as_classifier())
     predictor.predict_bags(mix[:16])
     first = timed(partial(predictor.predict_bags, mix)).seconds
     print_row(reference, "exact", f"{first:.1f}", 1, "")
@@ -51,15 +53,15 @@ def main(data: str, reference: str, *folders: str) -> None:
     for folder in folders:
         exact: list[Answer] = []
         for way in ("exact", "int8", "int8 and screen"):
-            model = ipre.load(folder, exact=way == "exact")
-            if way == "int8 and screen" and model.predictor.screen is None:
+            predictor = Predictor.for_pairs(ipre.load(folder, exact=way == "exact").as_classifier())
+            if way == "int8 and screen" and predictor.decider.gate is None:
                 continue
-            if way == "int8" and model.ensemble is not None:
-                model.ensemble = model.ensemble.model_copy(update={"screen": None})
-            said = answers(model, whole)
-            exact = exact or said
-            seconds = timed(partial(model.predictor.predict_bags, mix)).seconds
-            agreement = f1_of(weights @ tally(exact, said))
+            if way == "int8":
+                predictor = replace(predictor, decider=replace(predictor.decider, gate=None))
+            predicted = answers(predictor, whole)
+            exact = exact or predicted
+            seconds = timed(partial(predictor.predict_bags, mix)).seconds
+            agreement = f1_of(weights @ tally(exact, predicted))
             print_row(folder, way, f"{seconds:.1f}", f"{first / seconds:.1f}", f"{agreement:.3f}")
 
 

@@ -89,7 +89,7 @@ def make_member(encoder: str, kind: str, rows: Rows, runs: Path) -> None:
     from ipre.nn import int8
     from ipre.store.networks import read_member, save_int8_ranges
 
-    (folder,) = ipre.train(rows, encoder=encoder, name=kind, runs=runs, epochs=1, **KINDS[kind]).members
+    (folder,) = ipre.train(rows, encoder=encoder, name=kind, runs=runs, epochs=1, **KINDS[kind]).folder.networks()
     member = read_member(folder)
     with int8.observing(member.encoder) as ranges:
         member.predict(corpus_of(rows).split("train").bags)

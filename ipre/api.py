@@ -11,21 +11,31 @@ from ipre.config.recipe import Method, load_recipe
 from ipre.config.settings import validate
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.inspection import Inspection, inspect_corpus
+from ipre.corpus.instances import read_instances
 from ipre.corpus.opening import open_corpus
 from ipre.corpus.readers.sources import Source
 from ipre.corpus.records import Schema
 from ipre.corpus.user_data import DataOptions
 from ipre.decision.keywords import load_rules
-from ipre.ensembling.build import build_ensemble, candidates, members_in, usual_schema
+from ipre.ensembling.build import build_ensemble
+from ipre.ensembling.candidates import find_members, usual_schema
 from ipre.errors import IpreError
-from ipre.evaluation.scoring import check_same_task, evaluate_file, evaluate_model, split_to_score, submit
+from ipre.evaluation.result_files import read_legend
+from ipre.evaluation.scoring import check_same_task, evaluate_file, split_to_score
+from ipre.evaluation.submissions import submit
+from ipre.export.destinations import EXTRACT_SUFFIXES, PREDICT_SUFFIXES, write_answered_table
+from ipre.inference.records import Prediction, Predictor
 from ipre.metrics.f1 import Evaluation
-from ipre.model import FilePath, Model
+from ipre.model import FilePath, Model, ModelOptions, model_of
 from ipre.store.ensemble_folder import check_free_for_ensemble
+from ipre.store.external_folder import ExternalFolder, open_member, trained_in
 from ipre.store.member_folder import MemberFolder
+from ipre.store.model_folder import ModelFolder
 from ipre.training.distillation import Teaching, read_unlabelled, student_config
-from ipre.training.member_run import run_folder, train_into
+from ipre.training.member_run import train_into
+from ipre.training.run_folder import run_folder
 from ipre.utils.files import write_text
+from ipre.utils.outputs import check_not_among, check_suffix
 from ipre.utils.progress import log
 
 if TYPE_CHECKING:
@@ -41,12 +51,19 @@ class Data(DataOptions):
     source: Source
 
 
-def load(folder: FilePath = "runs/ensemble", *, keywords: FilePath = "auto", exact: bool = False) -> Model:
+def load(
+    folder: FilePath = "runs/ensemble",
+    *,
+    keywords: FilePath = "auto",
+    exact: bool = False,
+    threshold: float | None = None,
+) -> Model:
     """Open a member or an ensemble. Its weights are read at the first prediction.
 
-    `exact` reads new text in floating point, with every member on every bag.
+    `keywords` is a keyword file, "none", or "auto" for the model's own rules. `exact` works in floating point, with
+    every member on every bag. `threshold` replaces both of the stored ones: for given pairs, and for running text.
     """
-    return Model(folder, keywords, exact=exact)
+    return model_of(ModelFolder.open(Path(folder)), ModelOptions(keywords, exact, threshold))
 
 
 def inspect(data: Source | Data = "data") -> Inspection:
@@ -69,7 +86,7 @@ def train(
     corpus = corpus_of(_with_options(data, settings))
     chosen = load_config(None if config is None else str(config), settings, defaults=read_config(corpus.default_config))
     log.info("%s", corpus.describe())
-    return Model(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
+    return load(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
 
 
 def ensemble(
@@ -85,9 +102,9 @@ def ensemble(
     data = _with_options(data, settings)
     validate(Method, settings, "The ensemble's settings")
     plan = load_recipe(None if recipe is None else str(recipe), settings)
-    folders, path = candidates(members or plan.members, Path(runs)), run_folder(Path(runs), name)
-    build_ensemble(folders, plan.method, corpus_of(data, usual_schema(folders)), path)
-    return Model(path)
+    folders, path = find_members(members or plan.members, Path(runs)), run_folder(Path(runs), name)
+    build_ensemble(folders, plan, corpus_of(data, usual_schema(folders)), path)
+    return load(path)
 
 
 def run(
@@ -125,11 +142,11 @@ def run(
         raise IpreError(
             f"{len(failures)} of {len(members)} members failed:{causes}{others if len(failures) < len(members) else ''}"
         )
-    build_ensemble(candidates(plan.members, Path(runs)), plan.method, corpus, path)
-    model = Model(path)
+    build_ensemble(find_members(plan.members, Path(runs)), plan, corpus, path)
+    model = load(path)
     if corpus.has("test"):
-        for track in TRACKS:
-            submit(model, corpus, "test", track, Path(submissions) / f"result_{track}.txt")
+        outs = {track: Path(submissions) / f"result_{track}.txt" for track in TRACKS}
+        submit(model.as_classifier(), corpus, "test", outs, model.input_files)
     else:
         log.info("%s has no test split, so there is nothing to submit.", corpus.path)
     return model
@@ -150,29 +167,30 @@ def distill(
 
     `unlabelled` names files of further pairs, as `predict` reads them.
     """
-    teacher, corpus = _open(model, "auto", _with_options(data, settings), "train")
-    path = run_folder(Path(runs), name)
-    if teacher.schema.entities:
-        raise IpreError(f"{teacher.path} finds entities, which a distilled member cannot. Name a model of bags.")
-    check_same_task(teacher, corpus)
-    if any(path.resolve() == folder.resolve() for folder in (teacher.path, *(m.path for m in teacher.members))):
+    opened, corpus = _open(model, _with_options(data, settings), "train")
+    teacher, path = opened.as_classifier(), run_folder(Path(runs), name)
+    check_same_task(opened.folder, corpus)
+    members = (copy.path for copies in opened.folder.copies.values() for copy in copies)
+    if any(path.resolve() == folder.resolve() for folder in (opened.path, *members)):
         raise IpreError(f"{path} is the teacher, or one of its members. Choose another --name.")
     files = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else unlabelled
     further = [read_unlabelled(Path(file)) for file in files]
     splits = [corpus.labelled_split("train"), *further]
     chosen = student_config(teacher, splits, None if config is None else str(config), settings)
-    return Model(train_into(chosen, corpus, path, overwrite, Teaching(teacher, chosen, further)).path)
+    return load(train_into(chosen, corpus, path, overwrite, Teaching(teacher, chosen, further)).path)
 
 
 def convert(model: Model | FilePath = "runs/ensemble", *, data: Source | Data = "data") -> dict[str, "Outcome"]:
     """Let each of a model's members predict in int8 on the CPU, if that keeps its answers on the training split."""
     from ipre.training.quantization import convert_member
 
-    opened, corpus = _open(model, "auto", data, "train")
-    check_same_task(opened, corpus)
-    names = [opened.path.name] if opened.ensemble is None else opened.ensemble.members
-    train = corpus.labelled_split("train")
-    return {n: convert_member(c, train) for n, c in zip(names, opened.copies, strict=True) if not c[0].foreign}
+    opened, corpus = _open(model, data, "train")
+    check_same_task(opened.folder, corpus)
+    train, copies = corpus.labelled_split("train"), opened.folder.copies
+    return {
+        name: convert_member([copy for copy in copies[name] if isinstance(copy, MemberFolder)], train)
+        for name in opened.folder.trained
+    }
 
 
 def make_submission(
@@ -183,10 +201,14 @@ def make_submission(
     split: str = "test",
     out: FilePath | None = None,
     keywords: FilePath = "auto",
+    exact: bool = False,
+    threshold: float | None = None,
 ) -> Path:
-    """Write one track's result file, and return its path."""
-    opened, corpus = _open(model, keywords, data, split)
-    return submit(opened, corpus, split, track, Path(out or f"submissions/result_{track}.txt"))
+    """Write one track's result file, and return its path. The last three keywords are those of `load`."""
+    opened, corpus = _open(model, data, split, ModelOptions(keywords, exact, threshold))
+    path = Path(out or f"submissions/result_{track}.txt")
+    submit(opened.as_classifier(), corpus, split, {track: path}, opened.input_files)
+    return path
 
 
 def evaluate(
@@ -197,19 +219,26 @@ def evaluate(
     split: str | None = None,
     track: Track | None = None,
     keywords: FilePath = "auto",
+    exact: bool = False,
+    threshold: float | None = None,
     na_share: float | None = None,
 ) -> Evaluation:
     """Score a result file, or else a model. The split is by default test where that has labels, else dev.
 
-    With `na_share`, NA examples are weighted to make up that share.
+    With `na_share`, NA examples are weighted to make up that share. `keywords`, `exact` and `threshold` are those
+    of `load`.
     """
     if isinstance(result, Model) or (result is not None and Path(result).is_dir()):
         model, result = result, None
-    if result is not None:
-        return evaluate_file(Path(result), corpus_of(data, alone_as=split or "test"), split, track, na_share)
-
-    opened, corpus = _open(model, keywords, data, split)
-    return evaluate_model(opened, split_to_score(opened, corpus, split, "test"), track or "bag", na_share)
+    options = ModelOptions(keywords, exact, threshold)
+    if result is None:
+        opened, corpus = _open(model, data, split, options)
+        return opened.score(split_to_score(opened.folder, corpus, split, "test"), track or "bag", na_share)
+    if options != ModelOptions():
+        raise IpreError(f"The answers in {result} are fixed. Leave out --keywords, --exact and --threshold.")
+    legend = read_legend(Path(result))
+    corpus = corpus_of(data, legend, "test" if split in (None, "test") else "train")
+    return evaluate_file(Path(result), legend, corpus, split, track, na_share)
 
 
 def report(
@@ -221,23 +250,40 @@ def report(
     split: str | None = None,
 ) -> Path:
     """Write one self-contained page on a model: by default the ensemble in `runs`, or else the best member."""
-    from ipre.export.report_page import runs_page
-    from ipre.export.spreadsheets import check_output
-
-    check_output(Path(out), (".html", ".htm"))
+    check_suffix(Path(out), (".html", ".htm"))
     if model is None:
-        model = Path(runs) / "ensemble"
-        trained = [folder for folder in members_in(Path(runs)) if folder.finished]
+        model, trained = Path(runs) / "ensemble", trained_in(Path(runs))
         if trained and not model.exists():
             model = max(trained, key=lambda folder: folder.manifest.dev["f1"]).path
-    opened, corpus = _open(model, "auto", data, split)
-    write_text(
-        Path(out), runs_page(opened, members_in(opened.path.parent), split_to_score(opened, corpus, split, "dev"))
-    )
+    opened, corpus = _open(model, data, split)
+    check_not_among(Path(out), [*corpus.files, *opened.input_files], "an input file")
+    write_text(Path(out), opened.report_page(split_to_score(opened.folder, corpus, split, "dev")))
     return Path(out)
 
 
+def predict_file(
+    model: Model, file: Path, out: Path | None, columns: str | None, sheet: str | None
+) -> list[Prediction]:
+    """Answer the pairs in a file, and write them to `out`, or else to standard output."""
+    _check_output(out, PREDICT_SUFFIXES, model, file)
+    table = read_instances(file, columns, sheet, labelled=False)
+    predictions = Predictor.for_pairs(model.as_classifier()).predict(table)
+    if not any(prediction["answered"] for prediction in predictions):
+        raise IpreError(f"No row of {table.source} names both of its people. Check the notes, and the columns.")
+    write_answered_table(out, table, predictions, model.schema)
+    return predictions
+
+
+def extract_file(model: Model, file: Path, out: Path | None, names: Path | None) -> list[Any]:
+    """Find the relations in a text file, and write them to `out`, or else to standard output."""
+    _check_output(out, EXTRACT_SUFFIXES, model, file, names)
+    found = model.extract(file, names)
+    model.write_extracted(found, out, file.name)
+    return found
+
+
 def corpus_of(data: Source | Data, like: Schema | None = None, alone_as: str = "train") -> Corpus:
+    """Open the data. `like` is a trained model's schema, and `alone_as` the split that a lone file stands for."""
     if not isinstance(data, Data):
         return open_corpus(data, DataOptions(), like, alone_as)
     options = DataOptions(
@@ -246,12 +292,25 @@ def corpus_of(data: Source | Data, like: Schema | None = None, alone_as: str = "
     return open_corpus(data.source, options, like, alone_as)
 
 
-def _open(model: Model | FilePath, keywords: FilePath, data: Source | Data, split: str | None) -> tuple[Model, Corpus]:
-    if not isinstance(model, Model):
-        model = Model(model, keywords, corpus_of(data).schema if MemberFolder(Path(model)).foreign else None)
-    elif keywords != "auto":
-        model = Model(model.path, keywords)
-    return model, corpus_of(data, model.schema, "test" if split in (None, "test") else "train")
+def _open(
+    model: Model | FilePath, data: Source | Data, split: str | None, options: ModelOptions | None = None
+) -> tuple[Model, Corpus]:
+    """The model, with those of the options that are not the defaults, and the data as that model reads it."""
+    stated = {k: v for k, v in (options or ModelOptions())._asdict().items() if v != ModelOptions._field_defaults[k]}
+    if isinstance(model, Model):
+        opened = model_of(model.folder, model.options._replace(**stated)) if stated else model
+    elif isinstance(member := open_member(Path(model)), ExternalFolder):
+        opened = model_of(ModelFolder.of_external(member, corpus_of(data).schema), ModelOptions(**stated))
+    else:
+        opened = load(model, **stated)
+    return opened, corpus_of(data, opened.schema, "test" if split in (None, "test") else "train")
+
+
+def _check_output(out: Path | None, suffixes: Sequence[str], model: Model, *inputs: Path | None) -> None:
+    if out is not None:
+        check_suffix(out, suffixes)
+        check_not_among(out, inputs, "the input file")
+        check_not_among(out, model.input_files, "a file that the model reads")
 
 
 def _with_options(data: Source | Data, settings: dict[str, Any]) -> Data:

@@ -7,6 +7,7 @@ from helpers import HEADER, QUICK, cli, family_rows, refusal, sets, write, write
 
 import ipre
 from ipre.corpus.records import one_sentence_bags
+from ipre.store.seen import seen_examples
 from ipre.training.distillation import Teaching
 
 STUDENT = QUICK | {"epochs": 8, "batch_size": 16}
@@ -36,13 +37,13 @@ def test_unlabelled_pairs_teach_what_the_labelled_ones_lack(teacher):
     without = ipre.distill(data="few", name="without", **STUDENT)
     scores = [ipre.evaluate(model, data="few", split="dev").f1 for model in ("runs/distilled", without)]
     assert scores[0] > 0.9 > 0.6 > scores[1]
-    assert without.has_seen(ipre.api.corpus_of("people.csv").split("train")).all()
+    assert seen_examples(without.folder.seen, ipre.api.corpus_of("people.csv").split("train")).all()
 
 
 def test_the_teachers_threshold_becomes_one_half(teacher):
-    strict = ipre.ensemble(data="people.csv", name="strict", threshold=0.8)
+    strict = ipre.ensemble(data="people.csv", name="strict", threshold=0.8).classifier
     bags = one_sentence_bags(ipre.api.corpus_of("people.csv").split("dev").bags)
-    own, taught = strict.committee.read(bags).probabilities, Teaching(strict, None, [])._probabilities(bags)
+    own, taught = strict.committee.read(bags).tables[0], Teaching(strict, None, [])._probabilities(bags)
     np.testing.assert_allclose(taught / (1 - taught), own / (1 - own) / 4, rtol=1e-3)
 
 

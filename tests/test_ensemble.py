@@ -1,6 +1,7 @@
 import json
 import shutil
 import sys
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,8 @@ from hypothesis import strategies as st
 import ipre
 from ipre.config.recipe import Method
 from ipre.corpus.records import Schema
+from ipre.decision.voting import combine
 from ipre.ensembling.selection import select, similarity_matrix
-from ipre.ensembling.voting import combine
 
 SCHEMA = Schema(("a", "b", "c"))
 
@@ -21,7 +22,7 @@ SCHEMA = Schema(("a", "b", "c"))
 def answer(*members, schema=SCHEMA, **method):
     """The ensemble's answer on one bag."""
     tables = [np.array([row], dtype=np.float32) for row in members]
-    return "".join(sorted(combine(tables, schema, Method(selection="paper", **method)).answers[0]))
+    return "".join(compress("abc", combine(tables, schema, Method(selection="paper", **method)).decisions[0]))
 
 
 def similarity(first, second):

@@ -8,7 +8,8 @@ from helpers import cli, json_lines, read_csv, refusal, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ipre.decision.keywords import KeywordRules
+from ipre.config.keywords import KeywordRules
+from ipre.decision.keywords import KeywordMatcher
 from ipre.export.graph_page import graph_page
 from ipre.extraction.pairs import build_bags
 from ipre.extraction.people import find_people
@@ -147,4 +148,6 @@ def test_a_table_gives_its_text_column_only():
 def test_an_alias_is_no_keyword():
     (bag, _) = build_bags(read_sentences("孙行者见到了唐僧。"), {"悟空": ["孙行者"], "唐僧": None})
     rules = KeywordRules(groups={"kin": {"relations": ["孙子"], "keywords": ["孙，祖"]}})
-    assert rules.groups["kin"].keywords == ["孙", "祖"] and not rules.corrected(frozenset(["孙子"]), bag)
+    assert rules.groups["kin"].keywords == ["孙", "祖"] and not KeywordMatcher(rules).supported(
+        frozenset(["孙子"]), bag, bag.sentences[0]
+    )

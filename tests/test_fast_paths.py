@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,8 @@ from helpers import cli, family_rows, in_subprocess, refusal, write
 
 import ipre
 from ipre.api import corpus_of
+from ipre.decision.decider import Gate
 from ipre.encoding.tokenizer import Tokenizer
-from ipre.ensembling.cascade import Screen
 from ipre.inference import committee
 from ipre.members.bag import BagMember
 from ipre.nn import int8
@@ -25,7 +26,7 @@ needs_vnni = pytest.mark.skipif(not int8.is_supported(), reason="The processor l
 
 
 def is_int8(model):
-    return isinstance(model.committee.network(0).encoder.model.layers[0].out_proj, int8.Int8Dense)
+    return isinstance(model.classifier.committee.network(0).encoder.model.layers[0].out_proj, int8.Int8Dense)
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ def test_a_huge_inner_channel_costs_the_feed_forward_block_no_precision(activati
 
 
 def test_batches_side_by_side_give_the_same_answers_and_restore_the_threads(runs, sample):
-    network, bags = ipre.load(runs / "marked").committee.network(0), corpus_of(sample).split("train").bags
+    network, bags = ipre.load(runs / "marked").classifier.committee.network(0), corpus_of(sample).split("train").bags
     expected = network.predict(bags)
     torch.set_num_threads(2)
     try:
@@ -87,9 +88,9 @@ def test_int8_is_the_default_where_it_keeps_the_answers_whatever_the_batch(copy)
         .split("train")
         .bags
     )
-    together = quick.committee.read(bags).probabilities
-    np.testing.assert_allclose(together, exact.committee.read(bags).probabilities, atol=0.05)
-    alone = np.concatenate([quick.committee.read([one]).probabilities for one in bags[::-1]])[::-1]
+    together = quick.classifier.committee.read(bags).tables[0]
+    np.testing.assert_allclose(together, exact.classifier.committee.read(bags).tables[0], atol=0.05)
+    alone = np.concatenate([quick.classifier.committee.read([one]).tables[0] for one in bags[::-1]])[::-1]
     np.testing.assert_allclose(alone, together, atol=1e-5)
 
 
@@ -130,11 +131,13 @@ def test_predicting_does_not_import_transformers(copy):
 
 def test_screened_bags_are_na_and_reach_no_other_member(runs, sample, monkeypatch):
     model, bags = ipre.load(runs / "ensemble"), corpus_of(sample).split("dev").bags
-    whole, peaks = model.committee.read(bags), model.committee.network(1).predict(bags).max(axis=1)
+    classifier = model.classifier
+    whole, _ = classifier.on_bags(bags, replace(classifier.decider, gate=None))
+    peaks = classifier.committee.network(1).predict(bags).max(axis=1)
     passed = peaks >= np.median(peaks)
     read, predict = [], BagMember.predict
     monkeypatch.setattr(BagMember, "predict", lambda *a: read.append({b.id for b in a[1]}) or predict(*a))
-    screened = model.committee.read(bags, (1, Screen(member="", threshold=np.median(peaks), agreement=1, work=1)))
+    screened, _ = classifier.on_bags(bags, replace(classifier.decider, gate=Gate(1, np.median(peaks))))
     assert screened.answers == [a if kept else frozenset() for a, kept in zip(whole.answers, passed, strict=True)]
     assert read[1] == {one.id for one, kept in zip(bags, passed, strict=True) if kept}
 
@@ -151,11 +154,11 @@ def test_the_stored_screen_applies_unless_exact(copy, people):
 
 def test_members_share_tokens_and_need_not_stay_in_memory(runs, sample, monkeypatch):
     bags = corpus_of(sample).split("dev").bags
-    expected = ipre.load(runs / "ensemble").committee.read(bags)
+    expected = ipre.load(runs / "ensemble").classifier.committee.read(bags)
     monkeypatch.setattr(committee, "HELD_BYTES", 0)
     encodings, encode = [], Tokenizer.encode
     monkeypatch.setattr(Tokenizer, "encode", lambda *a: (encodings.append(one) or one for one in encode(*a)))
-    frugal = ipre.load(runs / "ensemble").committee
-    np.testing.assert_array_equal(frugal.read(bags).probabilities, expected.probabilities)
+    frugal = ipre.load(runs / "ensemble").classifier.committee
+    np.testing.assert_array_equal(frugal.read(bags).tables, expected.tables)
     assert len(frugal._held) == 1
     assert len(encodings) == 2 * len(set(map(id, encodings)))

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 from helpers import QUICK, cli, in_subprocess, sets
 
-from ipre.config.recipe import load_recipe
+from ipre.config.keywords import KeywordRules
+from ipre.config.recipe import Method, load_recipe
 from ipre.corpus.readers.official import OfficialCorpus
-from ipre.decision.keywords import KeywordRules, load_rules
-from ipre.evaluation.result_files import track_answers
-from ipre.metrics.f1 import score_answers
+from ipre.decision.decider import Decider
+from ipre.decision.keywords import load_rules
+from ipre.metrics.f1 import micro_score
 
 ROOT = Path(__file__).parents[1]
 
@@ -63,12 +64,13 @@ def test_a_recipe_has_fifteen_varied_members(name):
 def test_the_keywords_reach_their_aim_on_gold_bags(shared):
     corpus = OfficialCorpus(shared / "ipre-lite")
     dev, rules = corpus.split("dev"), load_rules("auto", corpus.schema)
-    plain, filtered = (
-        score_answers(
-            corpus.gold("dev", "sent"), track_answers(dev, list(dev.gold().values()), "sent", r), corpus.schema
-        ).f1
-        for r in (KeywordRules(), rules)
-    )
+    gold = [dev.sentence_gold()[one] for one in dev.sentence_ids]
+
+    def sentence_f1(own):
+        evidence = Decider(corpus.schema, Method(), [1], own).evidence(dev.bags, list(dev.gold().values()), None)
+        return micro_score(gold, evidence.sentence_answers(len(gold), corpus.schema.relations)).f1
+
+    plain, filtered = sentence_f1(KeywordRules()), sentence_f1(rules)
     assert len(rules.groups) == 9 and round(plain, 3) == 0.837 and filtered >= 0.88
 
 
@@ -92,4 +94,6 @@ def test_the_wheel_holds_every_file_and_finds_its_recipes():
         assert {name for name in wheel.namelist() if ".dist-info" not in name} == {f"ipre/{name}" for name in expected}
         wheel.extractall("installed")
     script = "import ipre.config.recipe as r; print(r.__file__, len(r.load_recipe('paper').members))"
-    assert in_subprocess(sys.executable, "-c", script, cwd="installed").stdout.endswith("installed/ipre/recipe.py 15\n")
+    assert in_subprocess(sys.executable, "-c", script, cwd="installed").stdout.endswith(
+        "installed/ipre/config/recipe.py 15\n"
+    )

@@ -9,8 +9,6 @@ from helpers import cli, json_lines, read_csv, refusal, write, write_csv
 
 import ipre
 from ipre.api import corpus_of
-from ipre.config.recipe import Method
-from ipre.corpus.instances import read_instances
 from ipre.evaluation.result_files import read_result
 
 HEADER = ["编号", "头实体", "尾实体", "句子"]
@@ -74,9 +72,8 @@ def test_formulas_and_markup_stay_text(family):
 )
 def test_unusual_names_are_answered(family, head, tail, sentence):
     # At threshold 0 every relation comes with its evidence, whatever the tiny model makes of these names.
-    model = ipre.load(family.path)
-    model.method = Method(threshold=0)
-    (answer,) = model.predictor.predict(read_instances(write_csv("a.csv", [[head, tail, sentence]], HEADER[1:])))
+    model = ipre.load(family.path, threshold=0)
+    (answer,) = model.predict(write_csv("a.csv", [[head, tail, sentence]], HEADER[1:]))
     assert (answer["head"], answer["tail"], answer["notes"]) == (head, tail, [])
     (support,) = answer["relations"][0]["sentences"]
     assert (support["head"], support["tail"]) == ([0, len(head)], [len(head) + 4, len(sentence) - 1])

@@ -6,7 +6,8 @@ import pytest
 from helpers import cli, write_csv
 
 import ipre
-from ipre.export.charts import f1_intervals, precision_recall
+from ipre.export.charts import precision_recall
+from ipre.metrics.bootstrap import f1_intervals
 
 
 def test_the_report_is_one_page_with_every_section(runs, sample):

@@ -28,11 +28,11 @@ def test_a_format_2_ensemble_with_int8_and_a_sentence_conversion(exact):
     model = ipre.load(FORMAT_1.with_name("format-2") / "ensemble", exact=exact)
     (found,) = model.predict("王明的父师是李华。", "王明", "李华")["relations"]
     assert (found["relation"], found["probability"]) == ("父亲", pytest.approx(0.9924, abs=3e-4))
-    assert model.conversion.weights[2] == pytest.approx(1.0663, abs=1e-4)
+    assert model.ensemble.conversion.weights[2] == pytest.approx(1.0663, abs=1e-4)
 
 
 def test_a_format_1_model_keeps_the_settings_that_it_was_made_with():
     model = ipre.load(FORMAT_1 / "ensemble")
     config = model.members[2].manifest.config
     assert (config.layout, config.both_ways, config.scout, config.frozen_share) == ("marked", False, False, 0)
-    assert (model.method.selection, model.weights) == ("paper", [1, 1, 1])
+    assert (model.folder.method.selection, model.folder.weights) == ("paper", [1, 1, 1])

@@ -13,8 +13,9 @@ from sklearn.linear_model import LogisticRegression
 import ipre
 from ipre.config.recipe import Method, load_recipe
 from ipre.corpus.records import Schema, Split
+from ipre.corpus.splits import pair_key
 from ipre.decision.sentence_filter import _logistic_regression
-from ipre.ensembling.cascade import choose_screen
+from ipre.ensembling.cascade import choose_cascade
 from ipre.ensembling.greedy import choose, greedy_weights
 from ipre.metrics.bootstrap import paired_gain, tally
 
@@ -27,6 +28,10 @@ def column(*runs):
     return np.repeat(*zip(*runs, strict=True)).astype(np.float32)[:, None]
 
 
+def keys_of(gold):
+    return [pair_key("甲", str(n)) for n in range(len(gold))]
+
+
 def test_greedy_selection_repeats_the_better_member():
     # Independent errors of variance 1 and 3 are best mixed 3 to 1; the third member repeats the second's, doubled.
     assert greedy_weights(np.array([[1.0, 0, 0], [0, 3, 6], [0, 6, 12]])).tolist() == [0.75, 0.25, 0]
@@ -37,7 +42,7 @@ def test_members_that_err_apart_gain_more_than_noise_and_a_useless_one_is_droppe
     truth = np.arange(2000) % 2
     tables = [np.clip(0.2 + 0.6 * truth + rng.normal(0, 0.3, 2000), 0, 1) for _ in range(3)] + [1 - truth]
     gold = [A if related else NA for related in truth]
-    choice = choose([table[:, None].astype(np.float32) for table in tables], gold, SCHEMA, Method())
+    choice = choose([table[:, None].astype(np.float32) for table in tables], gold, keys_of(gold), SCHEMA, Method())
     assert choice.weights == pytest.approx([1 / 3, 1 / 3, 1 / 3, 0], abs=0.05)
     assert paired_gain(tally(gold, choice.held_out), tally(gold, choice.held_out_alone)).low > 0.05
 
@@ -45,7 +50,7 @@ def test_members_that_err_apart_gain_more_than_noise_and_a_useless_one_is_droppe
 def test_choosing_among_guessers_shows_no_gain_on_held_out_bags():
     rng = np.random.default_rng(0)
     gold = [A, NA] * 60
-    choice = choose([rng.random((120, 1), dtype=np.float32) for _ in range(30)], gold, SCHEMA, Method())
+    choice = choose([rng.random((120, 1), dtype=np.float32) for _ in range(30)], gold, keys_of(gold), SCHEMA, Method())
     gain = paired_gain(tally(gold, choice.held_out), tally(gold, choice.held_out_alone))
     assert gain.low < 0 < gain.high
 
@@ -65,12 +70,14 @@ def test_choosing_among_guessers_shows_no_gain_on_held_out_bags():
 )
 def test_the_threshold(related, unrelated, settings, low, high):
     gold = [A] * len(column(*related)) + [NA] * len(column(*unrelated))
-    assert low <= choose([column(*related, *unrelated)], gold, SCHEMA, Method(**settings)).threshold <= high
+    assert (
+        low <= choose([column(*related, *unrelated)], gold, keys_of(gold), SCHEMA, Method(**settings)).threshold <= high
+    )
 
 
 def test_a_timid_member_does_not_win_because_dev_is_mostly_na():
     gold = [A] * 60 + [NA] * 940
-    choice = choose([column((0.05, 1000)), column((0.95, 60), (0.3, 940))], gold, SCHEMA, Method())
+    choice = choose([column((0.05, 1000)), column((0.95, 60), (0.3, 940))], gold, keys_of(gold), SCHEMA, Method())
     assert choice.weights[1] > 0.9
 
 
@@ -100,7 +107,8 @@ def test_the_logistic_regression_is_scikit_learns():
 
 def write_scored_sentences(carrying_score):
     """Forty bags, of which only the first sentence carries the relation, and ten NA bags with one false alarm."""
-    bags = [("甲", "乙", [("甲 的 父亲 乙", "1"), ("甲 见 乙", "0")])] * 40 + [("甲", "乙", [("甲 和 乙", "0")])] * 10
+    bags = [("甲", f"乙{n}", [(f"甲 的 父亲 乙{n}", "1"), (f"甲 见 乙{n}", "0")]) for n in range(40)]
+    bags += [("甲", f"丙{n}", [(f"甲 和 丙{n}", "0")]) for n in range(10)]
     for split in ("dev", "test"):
         write_official(Path("data"), split, bags, ("NA", "父"))
         foreign_table("m", split, [f"{split}-b{n}" for n in range(1, 51)], ["父"], column((0.9, 41), (0, 9)))
@@ -137,10 +145,10 @@ def dev_of(gold):
 def test_the_screen_is_the_member_that_leaves_least_work():
     gold = [A] * 200 + [NA] * 200
     sharp, blunt = column((0.01, 2), (0.7, 198), (0.1, 200)), column((0.6, 400))
-    screen = choose_screen({"a": sharp, "b": sharp, "c": blunt}, {"a": 7, "b": 2, "c": 1}, gold, dev_of(gold))
+    screen = choose_cascade({"a": sharp, "b": sharp, "c": blunt}, {"a": 7, "b": 2, "c": 1}, gold, dev_of(gold))
     assert (screen.member, screen.threshold) == ("b", pytest.approx(0.7))
     assert (screen.agreement, screen.work) == pytest.approx((396 / 398, 0.2 + 0.8 * 0.06 * 0.99))
-    assert choose_screen({"a": blunt, "b": blunt}, {"a": 1, "b": 1}, gold, dev_of(gold)) is None
+    assert choose_cascade({"a": blunt, "b": blunt}, {"a": 1, "b": 1}, gold, dev_of(gold)) is None
 
 
 @given(st.integers(0, 1000))
@@ -150,7 +158,7 @@ def test_a_screen_keeps_the_ensembles_answers(seed):
     tables["b"] = (tables["a"] * 3 + tables["b"]) / 4
     said = (tables["a"] + tables["b"])[:, 0] > 0.8
     answers = [A if one else NA for one in said]
-    screen = choose_screen(tables, {"a": 1, "b": 1}, answers, dev_of(rng.permutation(answers)))
+    screen = choose_cascade(tables, {"a": 1, "b": 1}, answers, dev_of(rng.permutation(answers)))
     kept = (said & (tables[screen.member][:, 0] >= screen.threshold)).sum()
     assert 2 * kept / (kept + said.sum()) >= 0.98
 
@@ -158,7 +166,7 @@ def test_a_screen_keeps_the_ensembles_answers(seed):
 def test_a_relation_that_the_rules_remove_from_its_bag_reaches_no_sentence():
     write_scored_sentences(0.9)
     rules = write("rules.yaml", "groups:\n  kin: {relations: [父], keywords: [父亲, 见]}\n")
-    assert ipre.ensemble(keywords=str(rules)).conversion is not None
+    assert ipre.ensemble(keywords=str(rules)).ensemble.conversion is not None
     path = Path("data/sent_test.txt")
     write(path, path.read_text(encoding="utf-8").replace("父亲", "同事").replace("见", "和"))
     assert ipre.evaluate(track="sent").predicted == 0

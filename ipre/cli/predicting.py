@@ -20,9 +20,11 @@ def predict(
     file: Path, out: Path | None, columns: str | None, sheet: str | None, keywords: str, exact: bool, model: Path
 ) -> None:
     """Find the relations of the pairs in a CSV, TSV, xlsx or JSON Lines FILE."""
-    from ipre.export.destinations import predict_file
+    from ipre.api import predict_file
 
-    done = predict_file(ipre.load(model, keywords=keywords, exact=exact), file, out, columns, sheet)
+    pairs = predict_file(ipre.load(model, keywords=keywords, exact=exact), file, out, columns, sheet)
+    rows, related = sum(len(pair["rows"]) for pair in pairs), sum(bool(pair["relations"]) for pair in pairs)
+    done = f"Wrote {out or 'the answers'}: {rows} rows, {len(pairs)} pairs, {related} related."
     options.close(done, "extract", "TEXT_FILE", repeat=("model", "runs"))
 
 
@@ -39,9 +41,10 @@ def predict(
 @options.model
 def extract(file: Path, names: Path | None, out: Path | None, keywords: str, exact: bool, model: Path) -> None:
     """Find the people in a plain-text FILE, and how they are related."""
-    from ipre.export.destinations import extract_file
+    from ipre.api import extract_file
 
-    done = extract_file(ipre.load(model, keywords=keywords, exact=exact), file, out, names)
+    found = extract_file(ipre.load(model, keywords=keywords, exact=exact), file, out, names)
+    done = f"Wrote {out or 'the answers'}: {sum(len(record['relations']) for record in found)} relations."
     if out is not None and out.suffix.lower() == ".html":
         click.echo(f"{done} Open it in a browser.", err=True)
     else:

@@ -28,7 +28,7 @@ def train_member(encoder: str | None, settings: dict[str, Any], **others: Any) -
         raise click.UsageError("--encoder and --set encoder differ. Give one of them.")
     model = ipre.train(**others, **settings)
     if os.environ.get("RANK", "0") == "0":
-        manifest = model.members[0].manifest
+        manifest = model.folder.networks()[0].manifest
         caveat = " (dev was trained on)" if manifest.config.train_on_dev else ""
         click.echo(f"{model.path.name}: dev F1 {manifest.dev['f1']:.4f} at epoch {manifest.best_epoch}{caveat}")
         options.close(
@@ -82,9 +82,9 @@ def distill(model: Path | None, runs: Path, settings: dict[str, Any], **others: 
     teacher = ipre.load(model or runs / "ensemble")
     student = ipre.distill(teacher, runs=runs, **others, **settings)
     if os.environ.get("RANK", "0") == "0":
-        scores = [(one.ensemble or one.members[0].manifest).dev["f1"] for one in (teacher, student)]
+        scores = [(one.ensemble or one.folder.networks()[0].manifest).dev["f1"] for one in (teacher, student)]
         for role, one, f1 in zip(("teacher", "student"), (teacher, student), scores, strict=True):
-            layers = sum(folder.shape[0] for folder in one.members)
+            layers = sum(folder.shape[0] for folder in one.folder.networks())
             click.echo(f"The {role}, {one.path.name}: dev F1 {f1:.4f} before keyword rules; layers in all: {layers}")
         if scores[1] < 0.9 * scores[0]:
             click.echo(

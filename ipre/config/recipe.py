@@ -11,8 +11,8 @@ from ipre.config.defaults import load_config
 from ipre.config.member import AnyConfig, Fraction, Rate
 from ipre.config.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
 from ipre.errors import IpreError
-from ipre.metrics.probabilities import USUAL_THRESHOLD
 
+USUAL_THRESHOLD = 0.5
 _PAPER_KEYS = {"min_f1_ratio", "max_similarity", "vote_threshold"}
 
 
@@ -54,6 +54,7 @@ class _RecipeFile(Method):
 class Recipe:
     method: Method
     members: Mapping[str, AnyConfig]  # by the name of each one's folder; empty for "all that are trained"
+    states_threshold: bool  # itself or through `na_share`, so that running text gets no threshold of its own
 
 
 def load_recipe(
@@ -95,4 +96,5 @@ def load_recipe(
         members[member] = load_config(
             entry, {k: v for k, v in for_members.items() if k in own or k not in known}, folder, defaults
         )
-    return Recipe(Method(**recipe.model_dump(exclude={"members"})), members)
+    stated = values.get("threshold", "auto") != "auto" or recipe.na_share is not None
+    return Recipe(Method(**recipe.model_dump(exclude={"members"})), members, stated)

@@ -2,11 +2,10 @@
 
 import hashlib
 import re
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress
+from itertools import compress
 from typing import NamedTuple
 
 from ipre.errors import IpreError
@@ -163,12 +162,6 @@ class Split:
         ids = {sentence.id for bag in bags for sentence in bag.sentences}
         order = [sentence_id for sentence_id in self.sentence_order if sentence_id in ids]
         return Split(name, bags, self.origin, order, list(compress(self.documents, kept)))
-
-    @cached_property
-    def example_hashes(self) -> list[int]:
-        """One for each bag or document, whatever its id and the order of its sentences."""
-        keys = (f"{b.head}\t{b.tail}\t{min((s.raw for s in b.sentences), default='')}" for b in self.bags)
-        return [zlib.crc32(key.encode()) for key in chain(keys, (document.text for document in self.documents))]
 
     @property
     def has_sentence_labels(self) -> bool:

@@ -1,1 +1,1 @@
-"""From probabilities to answers. No torch."""
+"""From probabilities to answers, in the one step that `decider` takes. No torch."""

@@ -1,1 +1,1 @@
-"""Selecting and combining members. Works on probability tables, without torch."""
+"""Selecting members and tuning their combination. Works on probability tables, without torch."""

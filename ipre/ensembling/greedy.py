@@ -1,70 +1,65 @@
 """Greedy selection with replacement and one tuned threshold, each averaged over resamples of dev."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ipre.config.recipe import Method
+from ipre.config.recipe import USUAL_THRESHOLD, Method
 from ipre.corpus.records import Answer, Schema
-from ipre.ensembling.voting import weighted_mean
-from ipre.metrics.bootstrap import f1_of, tally
+from ipre.decision.sentence_filter import FOLDS
+from ipre.decision.thresholds import LEAST_BAGS, BlockedDev, Blocks, Outcomes, place_of
+from ipre.decision.voting import weighted_mean
+from ipre.metrics.bootstrap import f1_of
 from ipre.metrics.f1 import na_weight, real_na_weight
-from ipre.metrics.probabilities import USUAL_THRESHOLD, Probabilities, decide, to_answers, to_decisions
+from ipre.metrics.probabilities import Probabilities, decide, to_answers
 
 Weights = NDArray[np.float64]  # [members], summing to 1
-Blocks = NDArray[np.intp]
 
-FOLDS = 5
-# Bags are resampled in random blocks, so that the work does not grow with dev.
-_BLOCKS, _RESAMPLES, _STEPS = 100, 40, 12
+_STEPS = 12
 # A member under this share of the largest weight is not worth its time.
 _LEAST_WEIGHT = 0.25
-_THRESHOLDS = np.linspace(0.1, 0.95, 35)
-_LEAST_RELATED = 30
 
 
 class Choice(NamedTuple):
     weights: Weights
     threshold: float
-    # Each bag's answer from what was chosen without it: the ensemble's, and the best single member's.
+    member_thresholds: list[float]  # each member's own, to compare it with the ensemble
+    # Each bag's answer from what was chosen without its fold: the ensemble's, and the best single member's.
     held_out: list[Answer]
     held_out_alone: list[Answer]
 
 
-def choose(tables: Sequence[Probabilities], gold: Sequence[Answer], schema: Schema, method: Method) -> Choice:
-    dev = _Dev(tables, gold, schema, method)
-    blocks = np.arange(len(dev.products))
-    folds = [blocks[blocks % FOLDS != fold] for fold in range(FOLDS)]
-    fold_of = dev.block_of % FOLDS
-
-    def held_out(means: Sequence[Probabilities], thresholds: Sequence[float]) -> list[Answer]:
-        decisions = np.zeros_like(dev.truth)
-        for fold, (mean, threshold) in enumerate(zip(means, thresholds, strict=True)):
-            decisions[fold_of == fold] = decide(mean[fold_of == fold], schema, threshold)
-        return to_answers(decisions, schema.relations)
-
-    def f1(answers: Sequence[Answer]) -> float:
-        return float(f1_of(tally(gold, answers, dev.na_weight).sum(axis=0)))
-
-    weights, fixed = dev.weights(blocks), method.fixed_threshold
-    means = [weighted_mean(tables, dev.weights(fold)) for fold in folds]
+def choose(
+    tables: Sequence[Probabilities], gold: Sequence[Answer], keys: Iterable[str], schema: Schema, method: Method
+) -> Choice:
+    """The members' weights and the threshold, from their dev tables. Bags with equal `keys` share a fold."""
+    dev = _Tuner(tables, gold, keys, schema, method)
     outcomes = [dev.outcomes(table) for table in tables]
-    thresholds, threshold = [fixed] * FOLDS, fixed
-    alone_thresholds = [[fixed] * len(tables)] * FOLDS
-    if method.threshold == "auto" and not schema.single_label and sum(map(bool, gold)) >= _LEAST_RELATED:
-        tuned = [dev.threshold(dev.outcomes(mean), fold) for mean, fold in zip(means, folds, strict=True)]
-        if f1(held_out(means, tuned)) > f1(held_out(means, thresholds)):
-            thresholds, threshold = tuned, dev.threshold(dev.outcomes(weighted_mean(tables, weights)), blocks)
-            alone_thresholds = [[dev.threshold(own, fold) for own in outcomes] for fold in folds]
 
-    rivals = [
-        max(range(len(tables)), key=lambda member: dev.f1_at(outcomes[member], fold, own[member]))
-        for fold, own in zip(folds, alone_thresholds, strict=True)
-    ]
-    alone = held_out([tables[n] for n in rivals], [own[n] for own, n in zip(alone_thresholds, rivals, strict=True)])
-    return Choice(weights, threshold, held_out(means, thresholds), alone)
+    def member_thresholds(blocks: Blocks, of_ensemble: float) -> list[float]:
+        """Like is compared with like: a member is tuned where the ensemble is."""
+        is_tuned = of_ensemble != method.fixed_threshold
+        return [dev.threshold(own, blocks) if is_tuned else of_ensemble for own in outcomes]
+
+    together, alone = np.zeros_like(dev.truth), np.zeros_like(dev.truth)
+    # Every choice is made again for each fold, also whether to tune at all.
+    for held, rest in _folds(dev.blocks):
+        rows = np.isin(dev.block_of, held)
+        mean = weighted_mean(tables, dev.weights(rest))
+        threshold = dev.threshold(dev.outcomes(mean), rest)
+        together[rows] = decide(mean[rows], schema, threshold)
+        thresholds = member_thresholds(rest, threshold)
+        best = int(
+            np.argmax([dev.f1(own, rest, threshold) for own, threshold in zip(outcomes, thresholds, strict=True)])
+        )
+        alone[rows] = decide(tables[best][rows], schema, thresholds[best])
+
+    weights = dev.weights(dev.blocks)
+    threshold = dev.threshold(dev.outcomes(weighted_mean(tables, weights)), dev.blocks)
+    held_out = (to_answers(side, schema.relations) for side in (together, alone))
+    return Choice(weights, threshold, member_thresholds(dev.blocks, threshold), *held_out)
 
 
 def greedy_weights(products: NDArray[np.float64]) -> Weights:
@@ -79,68 +74,53 @@ def greedy_weights(products: NDArray[np.float64]) -> Weights:
     return min(mixes, key=lambda mix: float(mix @ products @ mix))
 
 
-class _Dev:
-    def __init__(self, tables: Sequence[Probabilities], gold: Sequence[Answer], schema: Schema, method: Method) -> None:
-        self.schema, self.method = schema, method
-        self.truth = to_decisions(gold, schema.relations)
-        self.related = np.array([bool(answer) for answer in gold])
+def _folds(blocks: Blocks) -> list[tuple[Blocks, Blocks]]:
+    """Each fold's blocks, and all the others."""
+    return [(blocks[fold::FOLDS], np.delete(blocks, np.s_[fold::FOLDS])) for fold in range(FOLDS)]
+
+
+class _Tuner(BlockedDev):
+    def __init__(
+        self,
+        tables: Sequence[Probabilities],
+        gold: Sequence[Answer],
+        keys: Iterable[str],
+        schema: Schema,
+        method: Method,
+    ) -> None:
+        super().__init__(gold, keys, schema)
+        self.method = method
         self.na_weight, self.real_na_weight = na_weight(gold, method.na_share), real_na_weight(gold)
-        self.block_of = np.random.default_rng(0).permutation(len(gold)) % _BLOCKS
-        self.gold_counts = np.bincount(self.block_of, [len(answer) for answer in gold])
         # Members train on about as many NA bags as others. Counting NA for more would favour the merely timid.
         scale = np.where(self.related, 1, np.sqrt(min(1.0, na_weight(gold, 0.5)))).astype(np.float32)[:, None]
         products = []
-        for block in range(len(self.gold_counts)):
+        for block in self.blocks:
             rows = np.flatnonzero(self.block_of == block)
             errors = np.stack([((table[rows] - self.truth[rows]) * scale[rows]).ravel() for table in tables])
             products.append(errors @ errors.T)
         self.products = np.array(products, dtype=np.float64)
 
     def weights(self, blocks: Blocks) -> Weights:
-        resampled = np.tensordot(_resamples(blocks), self.products[blocks], 1)
+        resampled = np.tensordot(self.resamples(blocks), self.products[blocks], 1)
         mean = np.mean([greedy_weights(products) for products in resampled], axis=0)
         kept: Weights = np.where(mean >= _LEAST_WEIGHT * mean.max(), mean, 0)
         return kept / kept.sum()
 
-    def outcomes(self, values: Probabilities) -> NDArray[np.float64]:
-        """[blocks, thresholds, 3]: the answers that are right, that are wrong on related bags, and on NA bags."""
-        single = self.schema.single_label
-        rows, columns = np.nonzero(decide(values, self.schema, float(_THRESHOLDS[0])))
-        passed = len(_THRESHOLDS) - 1 if single else np.searchsorted(_THRESHOLDS, values[rows, columns]) - 1
-        kinds = np.where(self.truth[rows, columns], 0, np.where(self.related[rows], 1, 2))
-        counts = np.zeros((len(self.products), len(_THRESHOLDS), 3))
-        np.add.at(counts, (self.block_of[rows], np.maximum(passed, 0), kinds), 1)
-        return counts[:, ::-1].cumsum(axis=1)[:, ::-1]
+    def f1(self, outcomes: Outcomes, blocks: Blocks, threshold: float) -> float:
+        place = 0 if self.schema.single_label else place_of(threshold)
+        return float(f1_of(self.tallies(outcomes, self.na_weight)[blocks, place].sum(axis=0)))
 
-    def f1_at(self, outcomes: NDArray[np.float64], blocks: Blocks, threshold: float) -> float:
-        return float(self._curves(outcomes, blocks, np.ones((1, len(blocks))), self.na_weight)[0, _place(threshold)])
+    def threshold(self, outcomes: Outcomes, blocks: Blocks) -> float:
+        """The tuned threshold, if tuning pays in a cross-validation within these blocks."""
+        if self.method.threshold != "auto" or self.schema.single_label or self.related.sum() < LEAST_BAGS:
+            return self.method.fixed_threshold
+        tallies, real = self.tallies(outcomes, self.na_weight), self.tallies(outcomes, self.real_na_weight)
 
-    def threshold(self, outcomes: NDArray[np.float64], blocks: Blocks) -> float:
-        """The mean of the resamples' best thresholds."""
-        curves = self._curves(outcomes, blocks, _resamples(blocks), self.na_weight)
-        best = curves == curves.max(axis=1, keepdims=True)
-        threshold = round(float(np.mean(best @ _THRESHOLDS / best.sum(axis=1))), 2)
-        if self.method.na_share is None:
+        def tuned(chosen: Blocks) -> float:
+            threshold, on_real_text = self.best_threshold(tallies, chosen), f1_of(real[chosen].sum(axis=0))
             # Real text has far more unrelated pairs than most dev sets, and must not lose by the change.
-            real = self._curves(outcomes, blocks, np.ones((1, len(blocks))), self.real_na_weight)[0]
-            if real[_place(threshold)] < real[_place(USUAL_THRESHOLD)]:
-                return USUAL_THRESHOLD
-        return threshold
+            loses = on_real_text[place_of(threshold)] < on_real_text[place_of(USUAL_THRESHOLD)]
+            return USUAL_THRESHOLD if loses and self.method.na_share is None else threshold
 
-    def _curves(
-        self, outcomes: NDArray[np.float64], blocks: Blocks, draws: NDArray[np.float64], weight: float
-    ) -> NDArray[np.float64]:
-        """F1 [draws, thresholds]."""
-        sums = np.tensordot(draws, outcomes[blocks], 1)
-        total = sums @ [1, 1, weight] + (draws @ self.gold_counts[blocks])[:, None]
-        return f1_of(np.stack([2 * sums[..., 0], total], axis=-1))
-
-
-def _resamples(blocks: Blocks) -> NDArray[np.float64]:
-    """How often each resample holds each block."""
-    draws = np.random.default_rng(0).integers(max(1, len(blocks)), size=(_RESAMPLES, len(blocks)))
-    return (draws[:, :, None] == np.arange(len(blocks))).sum(axis=1, dtype=np.float64)
-
-
-def _place(threshold: float) -> int:
-    return int(np.abs(_THRESHOLDS - threshold).argmin())
+        held_out = np.sum([tallies[held, place_of(tuned(rest))].sum(axis=0) for held, rest in _folds(blocks)], axis=0)
+        return tuned(blocks) if f1_of(held_out) > self.f1(outcomes, blocks, USUAL_THRESHOLD) else USUAL_THRESHOLD

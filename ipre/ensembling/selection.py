@@ -5,19 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from ipre.config.recipe import Method
-from ipre.config.settings import Settings
 from ipre.metrics.probabilities import Decisions
+from ipre.store.ensemble_folder import Verdict
 
 # 0.72 is not under 0.9 x 0.8, though in floating point it is.
 _ROUNDING = 1e-12
-
-
-class Verdict(Settings):
-    name: str
-    f1: float | None
-    kept: bool
-    reason: str
-    weight: float = 1.0  # in the mean, if kept
 
 
 def similarity_matrix(decisions: Mapping[str, Decisions]) -> dict[str, dict[str, float]]:
@@ -33,19 +25,21 @@ def similarity_matrix(decisions: Mapping[str, Decisions]) -> dict[str, dict[str,
 
 
 def best_first(f1: Mapping[str, float]) -> list[str]:
+    """The members' names by falling F1, and equals by name."""
     return sorted(f1, key=lambda name: (-f1[name], name))
 
 
 def by_weight(f1: Mapping[str, float], weights: Mapping[str, float]) -> list[Verdict]:
+    """Greedy selection's verdicts, the best member first."""
     return [
         Verdict(
             name=name,
             f1=f1[name],
-            kept=weight > 0,
-            reason=f"weight {weight:.2f}" if weight else "seldom lowers the others' error",
-            weight=weight,
+            kept=weights[name] > 0,
+            reason=f"weight {weights[name]:.2f}" if weights[name] else "seldom lowers the others' error",
+            weight=weights[name],
         )
-        for name, weight in weights.items()
+        for name in best_first(f1)
     ]
 
 

@@ -1,34 +1,45 @@
-"""The official result files: from bag answers to either track, and back from a file."""
+"""Result files in the official format, and what their numbers mean."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from ipre.config.settings import Settings, read_yaml, validate
 from ipre.corpus.readers.official import AnswerParser, read_fields, repeated_id
-from ipre.corpus.records import NO_RELATION, Answer, Schema, Split
-from ipre.decision.keywords import KeywordRules
+from ipre.corpus.records import Answer, Schema
 from ipre.errors import IpreError, first_few
-from ipre.utils.files import write_text
+from ipre.utils.files import replacing, write_json, write_text
 
 
-def track_answers(
-    split: Split, bag_answers: Sequence[Answer], track: str, rules: KeywordRules, bag_rules: bool = True
-) -> dict[str, Answer]:
-    """The answer for each bag or each sentence, in the order of the split's files."""
-    answered = zip(split.bags, bag_answers, strict=True)
-    if track == "bag":
-        return {bag.id: rules.corrected(answer, bag) if bag_rules else answer for bag, answer in answered}
-    passed = {s.id: rules.supported(answer, bag, s) for bag, answer in answered if answer for s in bag.sentences}
-    return {sentence_id: passed.get(sentence_id, NO_RELATION) for sentence_id in split.sentence_order}
+class Legend(Settings):
+    """Lies beside the result file for a table, which has no relation2id.txt to say what the numbers mean."""
+
+    labels: Schema
+
+
+def legend_path(result: Path) -> Path:
+    """Where a result file's legend lies."""
+    return result.with_name(f"{result.name}.labels.json")
+
+
+def read_legend(result: Path) -> Schema | None:
+    """The schema that a result file was written under, if it has a legend."""
+    path = legend_path(result)
+    return validate(Legend, read_yaml(path), path).labels if path.is_file() else None
 
 
 def write_result(path: Path, answers: Mapping[str, Answer], schema: Schema) -> None:
+    """Write one line for each id and, unless the data itself numbers the relations, the legend."""
     numbers = schema.result_numbers
     fields = {answer: " ".join(numbers[name] for name in schema.labels(answer)) for answer in set(answers.values())}
-    write_text(path, "".join(f"{item_id}\t{fields[answer]}\n" for item_id, answer in answers.items()))
+    with replacing(path) as scratch:
+        write_text(scratch, "".join(f"{item_id}\t{fields[answer]}\n" for item_id, answer in answers.items()))
+        if schema.numbers is None:
+            write_json(legend_path(path), Legend(labels=replace(schema, numbers=numbers)).model_dump(mode="json"))
 
 
 def read_result(path: Path, schema: Schema) -> tuple[dict[str, Answer], dict[str, int]]:
-    """The answers, and the line that each stands on."""
+    """By id, the answers and the line that each stands on. `schema` says what the numbers mean."""
     parser = AnswerParser(schema)
     answers, lines = {}, {}
     for line, (item_id, field) in read_fields(path, ("id", "relations")):
@@ -41,6 +52,7 @@ def read_result(path: Path, schema: Schema) -> tuple[dict[str, Answer], dict[str
 
 
 def check_ids(path: Path, lines: Mapping[str, int], gold: Mapping[str, Answer], what: str) -> None:
+    """Refuse a result file whose ids are not the gold ones, which `what` describes."""
     if unknown := [item_id for item_id in lines if item_id not in gold]:
         raise IpreError(
             f"{path}, line {lines[unknown[0]]}: unknown id {first_few(unknown, 1)}, not among {what}. "

@@ -6,61 +6,71 @@ from pathlib import Path
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.records import Answer, Schema, Split
 from ipre.errors import IpreError, first_few
-from ipre.evaluation.result_files import check_ids, read_result, write_result
+from ipre.evaluation.result_files import check_ids, legend_path, read_result
+from ipre.inference.classifier import Classifier
+from ipre.inference.joint import JointExtractor
 from ipre.metrics.f1 import Evaluation, score_answers, score_at_na_share
-from ipre.model import Model
-from ipre.store.member_folder import LEAK
+from ipre.metrics.joint import JointEvaluation, score_documents
+from ipre.store.held_out import held_out_dev
+from ipre.store.model_folder import ModelFolder
+from ipre.store.seen import seen_examples
 from ipre.utils.progress import log
 
+# The share of a split that a model may have been trained on before its score there is in doubt.
+_LEAK = 0.05
 
-def split_to_score(model: Model, corpus: Corpus, name: str | None, preferred: str) -> Split:
-    """The named split, or else the preferred one of dev and test if it has labels."""
+
+def split_to_score(model: ModelFolder, corpus: Corpus, name: str | None, preferred: str) -> Split:
+    """The named split, or else the preferred one of dev and test if it has labels.
+
+    Of a split-off dev, and of the very file that the model was trained from, only what it has not seen counts.
+    """
     usable = (n for n in (preferred, "dev", "test") if corpus.has(n) and corpus.split(n).labelled)
     split = corpus.labelled_split(name or next(usable, "test" if corpus.has("test") else "dev"))
     named = set[str]().union(*split.gold().values(), *({link.type for link in d.links} for d in split.documents))
     if bool(model.schema.entities) != bool(split.documents) or (named and named.isdisjoint(model.schema.relations)):
-        raise _other_relations(model, corpus)
+        raise other_relations(model, corpus)
     _check_bags(model, corpus)
 
-    seen = model.has_seen(split)
+    if split.name == "dev" and corpus.dev_is_split_off:
+        split = held_out_dev(corpus, {"model": model.seen}).dev
+    seen = seen_examples(model.seen, split)
     if name is None and not corpus.has("train") and 0.5 < seen.mean() < 1:
         log.info("The model was trained on %d of these %d examples, so only the rest count.", seen.sum(), len(seen))
         return split.part("dev", (~seen).tolist())
-    if split.name != "train" and seen.mean() > LEAK:
+    if split.name != "train" and seen.mean() > _LEAK:
         log.warning("The model was trained on %d of these %d examples, so the score flatters.", seen.sum(), len(seen))
     return split
 
 
-def evaluate_model(model: Model, split: Split, track: str, na_share: float | None) -> Evaluation:
-    if model.schema.entities:
-        if na_share is not None:
-            raise IpreError("Joint extraction has no NA bags to weight. Leave out --na-share.")
-        log.info("Scoring %s on %s.", model.path, split.name)
-        return model.evaluate_entities(split)
-    gold = split.gold() if track == "bag" else split.sentence_gold()
-    rules = "with" if model.rules.groups and (track == "sent" or model.method.bag_rules) else "without"
-    scores = ", by its sentence scores" if track == "sent" and model.conversion is not None else ""
-    log.info("Scoring %s on %s, %s track%s, %s keyword rules.", model.path, split.name, track, scores, rules)
-    return _score(gold, _answers(model, split, track), model.schema, na_share)
+def evaluate_classifier(classifier: Classifier, split: Split, track: str, na_share: float | None) -> Evaluation:
+    """The score of the answers that the classifier gives on one track, with NA weighted to `na_share` if given."""
+    check_track(track)
+    gold, decider = split.gold() if track == "bag" else split.sentence_gold(), classifier.decider
+    rules = "with" if decider.corrects_bags or (decider.rules.groups and track == "sent") else "without"
+    scores = ", by its sentence scores" if track == "sent" and decider.sentence_filter is not None else ""
+    path = classifier.folder.path
+    log.info("Scoring %s on %s, %s track%s, %s keyword rules.", path, split.name, track, scores, rules)
+    return _score(gold, classifier.on_track(split, track), classifier.schema, na_share)
 
 
-def submit(model: Model, corpus: Corpus, split: str, track: str, out: Path) -> Path:
-    if model.schema.entities or corpus.schema.entities:
-        raise IpreError(f"The tracks are for bags, but {model.path} or {corpus.path} is for joint extraction.")
-    if not set(model.schema.relations) <= set(corpus.schema.relations):
-        raise _other_relations(model, corpus)
-    if out.exists() and any(map(out.samefile, corpus.files)):
-        raise IpreError(f"--out {out} is one of the data's own files, which would be lost. Choose another name.")
-    write_result(out, _answers(model, corpus.split(split), track), corpus.schema)
-    log.info("Wrote %s, for the %s split.", out, split)
-    return out
+def evaluate_extractor(extractor: JointExtractor, split: Split) -> JointEvaluation:
+    """The scores of the entities and relations that a joint model finds in the split's documents."""
+    log.info("Scoring %s on %s.", extractor.folder.path, split.name)
+    return score_documents(split.documents, extractor.extract(split.documents), extractor.schema)
 
 
 def evaluate_file(
-    path: Path, corpus: Corpus, split: str | None, track: str | None, na_share: float | None
+    path: Path, legend: Schema | None, corpus: Corpus, split: str | None, track: str | None, na_share: float | None
 ) -> Evaluation:
-    answers, lines = read_result(path, corpus.schema)
-    # The ids tell which split and track the file answers.
+    """The score of a result file, given its legend if it has one. Its ids tell a split and track that are not named."""
+    if corpus.schema.numbers is None and legend is None and not corpus.has("train") and path.is_file():
+        raise IpreError(
+            f"{corpus.path} does not say what the numbers in {path} mean, since its labels may differ from the "
+            f"training data's. Put {legend_path(path).name} back beside it, or point --data to the folder that also "
+            "holds the train file."
+        )
+    answers, lines = read_result(path, legend if legend and corpus.schema.numbers is None else corpus.schema)
     options: list[tuple[Mapping[str, Answer], str]] = []
     refusals = []
     for name in [split] if split else [name for name in reversed(SPLITS) if corpus.has(name)] or ["test"]:
@@ -80,22 +90,31 @@ def evaluate_file(
     return _score(gold, answers, corpus.schema, na_share)
 
 
-def check_same_task(model: Model, corpus: Corpus) -> None:
+def check_same_task(model: ModelFolder, corpus: Corpus) -> None:
+    """Refuse data whose relations, or whose kind of example, are not the model's."""
     theirs, ours = corpus.schema, model.schema
     _check_bags(model, corpus)
     if set(theirs.relations) != set(ours.relations) or theirs.single_label != ours.single_label:
-        raise _other_relations(model, corpus)
+        raise other_relations(model, corpus)
 
 
-def _check_bags(model: Model, corpus: Corpus) -> None:
-    if corpus.per_sentence and not model.schema.single_label:
-        raise IpreError(f"{model.path} was trained on bags. Leave out --per-sentence, or train with it.")
-
-
-def _answers(model: Model, split: Split, track: str) -> dict[str, Answer]:
+def check_track(track: str) -> None:
+    """Refuse a name that is no track's."""
     if track not in TRACKS:
         raise IpreError(f"The track must be sent or bag, got '{track}'.")
-    return model.on_track(split, track)
+
+
+def other_relations(model: ModelFolder, corpus: Corpus) -> IpreError:
+    """The error for data that the model was not trained for."""
+    return IpreError(
+        f"{model.path} was trained for other relations or another task than {corpus.path} has: "
+        f"{first_few(model.schema.relations, 3)}. Check --model and --data."
+    )
+
+
+def _check_bags(model: ModelFolder, corpus: Corpus) -> None:
+    if corpus.per_sentence and not model.schema.single_label:
+        raise IpreError(f"{model.path} was trained on bags. Leave out --per-sentence, or train with it.")
 
 
 def _score(
@@ -108,10 +127,3 @@ def _score(
     if all(gold.values()):
         raise IpreError("The split has no NA example to weight. Leave out --na-share.")
     return score_at_na_share(gold, answers, schema, na_share)
-
-
-def _other_relations(model: Model, corpus: Corpus) -> IpreError:
-    return IpreError(
-        f"{model.path} was trained for other relations or another task than {corpus.path} has: "
-        f"{first_few(model.schema.relations, 3)}. Check --model and --data."
-    )

@@ -1,54 +1,65 @@
-"""`predict` and `extract` from a file to a file or standard output. Each returns what it did, in words."""
+"""Writing what `predict` and `extract` found, in the format that a file's suffix names, or to standard output."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ipre.corpus.instances import read_instances
-from ipre.errors import IpreError
-from ipre.export.rows import pair_rows, with_predictions
-from ipre.export.spreadsheets import JSON_LINES_SUFFIXES, TABLE_SUFFIXES, check_output, json_lines, write_rows
-from ipre.extraction.entities import by_pair, entity_rows
-from ipre.model import Model
+from ipre.corpus.instances import InstanceSet
+from ipre.corpus.records import Schema
+from ipre.export.rows import Rows, entity_rows, pair_rows, with_predictions
+from ipre.export.spreadsheets import JSON_LINES_SUFFIXES, TABLE_SUFFIXES, json_lines, write_rows
+from ipre.extraction.entities import Extraction, by_pair
+from ipre.inference.records import Prediction
 from ipre.utils.files import write_text
 
+PREDICT_SUFFIXES = (*JSON_LINES_SUFFIXES, *TABLE_SUFFIXES)
+EXTRACT_SUFFIXES = (*PREDICT_SUFFIXES, ".graphml", ".html")
 
-def predict_file(model: Model, file: Path, out: Path | None, columns: str | None, sheet: str | None) -> str:
-    check_output(out, (*JSON_LINES_SUFFIXES, *TABLE_SUFFIXES), file)
-    table = read_instances(file, columns, sheet, labelled=False)
-    predictions = model.predictor.predict(table)
+
+def write_answered_table(
+    out: Path | None, table: InstanceSet, predictions: Sequence[Prediction], schema: Schema
+) -> None:
+    """The predictions for a table's rows: as records, or as new columns beside the table's own."""
     if out is not None and out.suffix.lower() in TABLE_SUFFIXES:
-        header, added = with_predictions(table, predictions, model.schema, taken=table.header)
+        header, added = with_predictions(table, predictions, schema, taken=table.header)
         write_rows(
             out, [*table.header, *header], [[*row.cells, *new] for row, new in zip(table.rows, added, strict=True)]
         )
     else:
         _write_json_lines(out, predictions)
-    if not any(prediction["answered"] for prediction in predictions):
-        raise IpreError(f"No row of {table.source} names both of its people. Check the notes, and the columns.")
-    related = sum(bool(prediction["relations"]) for prediction in predictions)
-    return f"Wrote {out or 'the answers'}: {len(table.rows)} rows, {len(predictions)} pairs, {related} related."
 
 
-def extract_file(model: Model, file: Path, out: Path | None, names: Path | None) -> str:
-    check_output(out, (*JSON_LINES_SUFFIXES, *TABLE_SUFFIXES, ".graphml", ".html"), file, names)
-    found: Any = model.extract(file, names)
-    joint = bool(model.schema.entities)
+def write_pairs(out: Path | None, found: Sequence[Prediction], title: str) -> None:
+    """The related pairs of a text, which `title` names."""
+    _write_found(out, found, pair_rows, list, title)
+
+
+def write_extractions(out: Path | None, found: Sequence[Extraction], title: str) -> None:
+    """A joint model's entities and relations in a text, which `title` names."""
+    _write_found(out, found, entity_rows, by_pair, title)
+
+
+def _write_found(
+    out: Path | None,
+    found: Sequence[Mapping[str, Any]],
+    as_rows: Callable[[Any], Rows],
+    as_pairs: Callable[[Any], Sequence[Prediction]],
+    title: str,
+) -> None:
     suffix = "" if out is None else out.suffix.lower()
     if out is None or suffix in JSON_LINES_SUFFIXES:
         _write_json_lines(out, found)
     elif suffix in TABLE_SUFFIXES:
-        write_rows(out, *(entity_rows(found) if joint else pair_rows(found)))
+        write_rows(out, *as_rows(found))
     elif suffix == ".graphml":
         from ipre.export.graphml import write_graphml
 
-        write_graphml(out, by_pair(found) if joint else found)
+        write_graphml(out, as_pairs(found))
     else:
         from ipre.export.graph_page import graph_page
 
-        write_text(out, graph_page(by_pair(found) if joint else found, file.name))
-    return f"Wrote {out or 'the answers'}: {sum(len(record['relations']) for record in found)} relations."
+        write_text(out, graph_page(as_pairs(found), title))
 
 
 def _write_json_lines(out: Path | None, records: Sequence[Mapping[str, Any]]) -> None:

@@ -4,33 +4,44 @@ from collections.abc import Sequence
 from typing import Any
 
 from ipre.corpus.mentions import locate
-from ipre.corpus.records import Answer, Split
-from ipre.ensembling.selection import Verdict
-from ipre.evaluation.result_files import track_answers
-from ipre.export.charts import Curve, f1_intervals, precision_recall
+from ipre.corpus.records import Answer, Schema, Split
+from ipre.evaluation.scoring import evaluate_extractor
+from ipre.export.charts import Curve, precision_recall
 from ipre.export.html import highlighted, render
+from ipre.inference.classifier import Classifier
+from ipre.inference.joint import JointExtractor
+from ipre.metrics.bootstrap import f1_intervals
 from ipre.metrics.f1 import score_answers
 from ipre.metrics.probabilities import Probabilities, to_decisions
-from ipre.model import Model
-from ipre.store.cache import member_table
+from ipre.store.ensemble_folder import Verdict
+from ipre.store.external_folder import trained_in
 from ipre.store.member_folder import MemberFolder
+from ipre.store.model_folder import ModelFolder
 
 _ERRORS_SHOWN = 15
 _SENTENCES_SHOWN = 3
 _SETTINGS_SHOWN = ("layout", "features", "pooling", "seed")
 
 
-def runs_page(model: Model, others: Sequence[MemberFolder], split: Split) -> str:
-    """`others` are the trained members beside the model, whose settings and learning curves are shown too."""
-    folders = {folder.path.name: folder for folder in others if folder.finished}
+def classifier_page(classifier: Classifier, split: Split) -> str:
+    """The report on a model of bags, in HTML."""
+    return _page(classifier.folder, split, decider=classifier.decider, **_on_bags(classifier, split))
+
+
+def extractor_page(extractor: JointExtractor, split: Split) -> str:
+    """The report on a joint model, in HTML."""
+    return _page(extractor.folder, split, evaluation=evaluate_extractor(extractor, split))
+
+
+def _page(model: ModelFolder, split: Split, **scores: Any) -> str:
+    """The trained members beside the model have their settings and learning curves shown too."""
+    folders = {folder.path.name: folder for folder in trained_in(model.path.parent)} | model.trained
     if model.ensemble is None:
-        folders |= {model.path.name: model.members[0]}
         verdicts = [
             Verdict(name=name, f1=folder.manifest.dev["f1"], kept=name == model.path.name, reason="")
             for name, folder in folders.items()
         ]
     else:
-        folders |= {name: f for name, f in zip(model.ensemble.members, model.members, strict=True) if f.finished}
         verdicts = model.ensemble.verdicts
     logs = {v.name: folders[v.name].manifest.log for v in verdicts if v.name in folders and v.f1 is not None}
     return render(
@@ -42,7 +53,8 @@ def runs_page(model: Model, others: Sequence[MemberFolder], split: Split) -> str
         highest_loss=max((entry.loss for log in logs.values() for entry in log), default=1),
         f1_curves=[Curve(name, [(e.epoch, e.dev["f1"]) for e in log]) for name, log in logs.items()],
         loss_curves=[Curve(name, [(e.epoch, e.loss) for e in log]) for name, log in logs.items()],
-        **({"evaluation": model.evaluate_entities(split)} if model.schema.entities else _on_bags(model, split)),
+        teacher=None if model.ensemble else next((f.manifest.taught for f in model.trained.values()), None),
+        **scores,
     )
 
 
@@ -56,33 +68,33 @@ def _describe(folder: MemberFolder | None) -> str:
     return ", ".join([*kind, config["encoder"], depth, *shown, *(["dense"] if config.get("dense") else [])])
 
 
-def _on_bags(model: Model, split: Split) -> dict[str, Any]:
-    relations = model.schema.relations
-    probabilities, _, answers = model.on_split(split)
-    gold, final = split.gold(), track_answers(split, answers, "bag", model.rules, model.method.bag_rules)
-    evaluation = score_answers(gold, final, model.schema)
-    *intervals, overall = f1_intervals(list(gold.values()), list(final.values()), list(evaluation.per_relation))
+def _on_bags(classifier: Classifier, split: Split) -> dict[str, Any]:
+    model, relations = classifier.folder, classifier.schema.relations
+    probabilities, _, answers = classifier.on_split(split)
+    gold = split.gold()
+    evaluation = score_answers(gold, dict(zip(gold, answers, strict=True)), model.schema)
+    *intervals, overall = f1_intervals(list(gold.values()), answers, list(evaluation.per_relation))
 
     truth = to_decisions(list(gold.values()), relations)
     curves = []
     if truth.any():
         if model.ensemble is not None:
-            for name, folder in zip(model.ensemble.members, model.members, strict=True):
-                curves.append(precision_recall(name, truth, member_table(folder, split, model.schema), evaluation.gold))
+            for name, table in zip(model.copies, classifier.tables(split), strict=True):
+                curves.append(precision_recall(name, truth, table, evaluation.gold))
         curves.append(precision_recall(model.path.name, truth, probabilities, evaluation.gold, bold=True))
     return {
         "evaluation": evaluation,
         "interval": overall,
         "intervals": dict(zip(evaluation.per_relation, intervals, strict=True)),
         "pr_curves": curves,
-        "errors": _confident_errors(model, split, probabilities, list(final.values())),
+        "errors": _confident_errors(model.schema, split, probabilities, answers),
     }
 
 
 def _confident_errors(
-    model: Model, split: Split, probabilities: Probabilities, answers: Sequence[Answer]
+    schema: Schema, split: Split, probabilities: Probabilities, answers: Sequence[Answer]
 ) -> dict[str, list[dict[str, Any]]]:
-    columns = {name: column for column, name in enumerate(model.schema.relations)}
+    columns = {name: column for column, name in enumerate(schema.relations)}
     alarms, misses = [], []
     for row, (bag, answer) in enumerate(zip(split.bags, answers, strict=True)):
         gold = bag.relations or frozenset()
@@ -95,8 +107,8 @@ def _confident_errors(
             "bag": bag,
             "relation": name,
             "probability": probability,
-            "gold": model.schema.labels(bag.relations or frozenset()),
-            "predicted": model.schema.labels(answers[row]),
+            "gold": schema.labels(bag.relations or frozenset()),
+            "predicted": schema.labels(answers[row]),
             "sentences": [highlighted(s.text, *locate(bag, s)[:2]) for s in bag.sentences[:_SENTENCES_SHOWN]],
         }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ipre.corpus.instances import InstanceSet
 from ipre.corpus.records import Schema
+from ipre.extraction.entities import Extraction
 from ipre.inference.records import Prediction, Support
 
 Rows = tuple[list[str], list[list[Any]]]
@@ -51,6 +52,21 @@ def pair_rows(predictions: Sequence[Prediction]) -> Rows:
         for prediction in predictions
         for relation in prediction["relations"]
     ]
+
+
+def entity_rows(extractions: Sequence[Extraction]) -> Rows:
+    """One row for each relation, and one for each entity that is in none."""
+    fields = ("", "_type", "_start", "_end", "_score")
+    header = [*(f"head{f}" for f in fields), *(f"tail{f}" for f in fields), "relation", "score", "row", "sentence"]
+    rows = []
+    for found in extractions:
+        place = [found["row"], found["text"]]
+        related = [entity for relation in found["relations"] for entity in (relation["head"], relation["tail"])]
+        rows += [
+            [*r["head"].values(), *r["tail"].values(), r["relation"], r["score"], *place] for r in found["relations"]
+        ]
+        rows += [[*entity.values(), *[None] * 7, *place] for entity in found["entities"] if entity not in related]
+    return header, rows
 
 
 def _listed(supports: Sequence[Support]) -> str:

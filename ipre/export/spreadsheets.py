@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ipre.errors import IpreError, Option, OptionError
+from ipre.errors import IpreError
 from ipre.utils.files import encodable, replacing, write_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -18,16 +18,6 @@ JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:\d*\.)?\d+")
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL = 1_048_576, 16_384, 32_767
-
-
-def check_output(out: Path | None, suffixes: Sequence[str], *inputs: Path | None) -> None:
-    """Refuse a wrong output name before the work is done."""
-    if out is None:
-        return
-    if out.suffix.lower() not in suffixes:
-        raise OptionError(f"{out}: the name must end in {', '.join(suffixes)}.", "Choose another {}.", Option("out"))
-    if out.exists() and any(path is not None and path.exists() and out.samefile(path) for path in inputs):
-        raise OptionError(f"{out} is the input file, which would be lost.", "Choose another {}.", Option("out"))
 
 
 def json_lines(records: Iterable[Mapping[str, Any]]) -> str:

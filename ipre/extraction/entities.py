@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from ipre.corpus.records import Document
-from ipre.export.rows import Rows
 from ipre.extraction.sentences import TextSentence
 from ipre.inference.records import MOST_SUPPORTING, Prediction, Relation, Support
 
@@ -46,21 +45,6 @@ def to_extraction(sentence: TextSentence, document: Document) -> Extraction:
     return Extraction(
         row=sentence.row, offset=sentence.offset, text=sentence.text, entities=entities, relations=relations
     )
-
-
-def entity_rows(extractions: Sequence[Extraction]) -> Rows:
-    """One row for each relation, and one for each entity that is in none."""
-    fields = ("", "_type", "_start", "_end", "_score")
-    header = [*(f"head{f}" for f in fields), *(f"tail{f}" for f in fields), "relation", "score", "row", "sentence"]
-    rows = []
-    for found in extractions:
-        place = [found["row"], found["text"]]
-        related = [entity for relation in found["relations"] for entity in (relation["head"], relation["tail"])]
-        rows += [
-            [*r["head"].values(), *r["tail"].values(), r["relation"], r["score"], *place] for r in found["relations"]
-        ]
-        rows += [[*entity.values(), *[None] * 7, *place] for entity in found["entities"] if entity not in related]
-    return header, rows
 
 
 def by_pair(extractions: Sequence[Extraction]) -> list[Prediction]:

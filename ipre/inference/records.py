@@ -1,17 +1,17 @@
 """Per pair: its relations, their probabilities and the sentences that support them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
+from ipre.config.recipe import USUAL_THRESHOLD
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.instances import InstanceSet
 from ipre.corpus.mentions import closest_pair, locate
-from ipre.corpus.records import Answer, Bag, Schema
-from ipre.decision.keywords import KeywordRules
-from ipre.ensembling.cascade import Screen
+from ipre.corpus.records import Bag, Schema, Sentence
+from ipre.decision.decider import Decider, Evidence
 from ipre.errors import first_few
-from ipre.inference.committee import Committee
+from ipre.inference.classifier import Classifier
 from ipre.metrics.probabilities import Probabilities
 from ipre.utils.progress import log
 from ipre.utils.ragged import starts_of
@@ -50,15 +50,28 @@ class Prediction(TypedDict):
 
 @dataclass(frozen=True)
 class Predictor:
-    committee: Committee
-    rules: KeywordRules
-    screen: tuple[int, Screen] | None  # with its member's place in the committee
+    """Turns a classifier's answers, by one of its deciders, into records."""
+
+    classifier: Classifier
+    decider: Decider
+
+    @classmethod
+    def for_pairs(cls, classifier: Classifier) -> "Predictor":
+        """For pairs that someone has picked, as those of dev were."""
+        return cls(classifier, classifier.decider)
+
+    @classmethod
+    def for_running_text(cls, classifier: Classifier) -> "Predictor":
+        """For every pair in a text, nearly all of which are unrelated."""
+        return cls(classifier, classifier.running_text_decider)
 
     @property
     def schema(self) -> Schema:
-        return self.committee.schema
+        """The classifier's."""
+        return self.classifier.schema
 
     def predict(self, table: InstanceSet) -> list[Prediction]:
+        """A record for each ordered pair of the table, or for each row, with the cells of its other columns."""
         predictions = self.predict_bags(group_rows(table.rows, self.schema.single_label))
         if notes := [f"row {note['row']}: {note['note']}" for pair in predictions for note in pair["notes"]]:
             log.warning("%s, %s.", table.source, first_few(notes, 3, "; "))
@@ -73,6 +86,7 @@ class Predictor:
         return predictions
 
     def predict_bags(self, bags: Sequence[Bag]) -> list[Prediction]:
+        """A record for each bag. A sentence's id is its row number."""
         predictions, readable = [], []
         for bag in bags:
             faults = [locate(bag, sentence).fault for sentence in bag.sentences]
@@ -97,35 +111,42 @@ class Predictor:
         return predictions
 
     def _relations(self, bags: Sequence[Bag]) -> Iterator[list[Relation]]:
-        for chunk in self.committee.chunks(bags):
-            probabilities, answers, by_sentence = self.committee.read(chunk, self.screen)
-            if self.committee.method.bag_rules:
-                answers = list(map(self.rules.corrected, answers, chunk))
-            starts = starts_of([len(bag.sentences) for bag in chunk])
-            for bag, answer, overall, start in zip(chunk, answers, probabilities, starts, strict=True):
-                own = by_sentence[start : start + len(bag.sentences)]
-                yield self._explain(bag, answer, overall, own) if answer else []
-
-    def _explain(self, bag: Bag, answer: Answer, overall: Probabilities, by_sentence: Probabilities) -> list[Relation]:
-        passed = [self.rules.supported(answer, bag, sentence) for sentence in bag.sentences]
-        relations = []
-        for name in self.schema.labels(answer):
-            column = self.schema.relations.index(name)
-            candidates = [index for index, names in enumerate(passed) if name in names] or list(range(len(passed)))
-            distinct: dict[str, Support] = {}
-            for index in sorted(candidates, key=lambda index: -by_sentence[index][column]):
-                sentence, probability = bag.sentences[index], round(float(by_sentence[index][column]), 4)
-                if len(distinct) == MOST_SUPPORTING or (distinct and probability <= 0.5):
-                    break
-                head, tail = map(list, closest_pair(*locate(bag, sentence)[:2]))
-                support = Support(
-                    row=int(sentence.id), text=sentence.text, head=head, tail=tail, probability=probability
+        for chunk in self.classifier.committee.chunks(bags):
+            decision, scores = self.classifier.on_bags(chunk, self.decider)
+            evidence = self.decider.evidence(chunk, decision.answers, scores)
+            found, starts = evidence.candidates, starts_of([len(bag.sentences) for bag in chunk])
+            relations: list[list[Relation]] = [[] for _ in chunk]
+            groups = zip(found.bags, found.columns, starts_of(found.sizes), found.sizes, strict=True)
+            for number, column, first, size in sorted(groups):
+                rows = self._supporting(evidence, range(first, first + size), scores[:, column])
+                own = ((chunk[number].sentences[row - starts[number]], float(scores[row, column])) for row in rows)
+                relation = Relation(
+                    relation=self.schema.relations[column],
+                    probability=round(float(decision.probabilities[number, column]), 4),
+                    sentences=_distinct_supports(chunk[number], own),
                 )
-                distinct.setdefault(sentence.text.strip(), support)
-            probability = round(float(overall[column]), 4)
-            relations.append(Relation(relation=name, probability=probability, sentences=list(distinct.values())))
-        return sorted(relations, key=lambda relation: -relation["probability"])
+                relations[number].append(relation)
+            yield from (sorted(own, key=lambda relation: -relation["probability"]) for own in relations)
+
+    def _supporting(self, evidence: Evidence, group: range, scores: Probabilities) -> list[int]:
+        """The best of a group's sentences, then the others that the sentence track gives its relation."""
+        rows = evidence.candidates.rows
+        best, *others = sorted(group, key=lambda candidate: -evidence.strength[candidate])
+        # Keywords alone let many a sentence pass that says nothing of the pair.
+        least = USUAL_THRESHOLD if self.decider.sentence_filter is None else -1
+        return [rows[best], *(rows[one] for one in others if evidence.carried[one] and scores[rows[one]] > least)]
 
     def _length_note(self, text: str) -> str:
-        limit = self.committee.limit_passed(text)
+        limit = self.classifier.committee.limit_passed(text)
         return f"too long to read whole, so the {limit} tokens nearest to the two names were read" if limit else ""
+
+
+def _distinct_supports(bag: Bag, scored: Iterable[tuple[Sentence, float]]) -> list[Support]:
+    distinct: dict[str, Support] = {}
+    for sentence, score in scored:
+        if len(distinct) == MOST_SUPPORTING:
+            break
+        head, tail = map(list, closest_pair(*locate(bag, sentence)[:2]))
+        support = Support(row=int(sentence.id), text=sentence.text, head=head, tail=tail, probability=round(score, 4))
+        distinct.setdefault(sentence.text.strip(), support)
+    return list(distinct.values())

@@ -1,6 +1,5 @@
 """What the training loop and the prediction path need from any kind of member."""
 
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -66,11 +65,6 @@ class Member(nn.Module, ABC):
     def text_files(self) -> dict[str, str]:
         """What else the network is rebuilt from, beside its encoder, tokenizer and weights, by file name."""
         return {}
-
-    def encoder_fingerprint(self) -> int:
-        """Tells one pretrained encoder from another under the same name."""
-        samples = [weight.detach().flatten()[:64].tolist() for weight in self.encoder.parameters()]
-        return zlib.crc32(f"{self.tokenizer.serialized}{samples}".encode())
 
     @property
     def device(self) -> torch.device:

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ipre.config.recipe import USUAL_THRESHOLD
 from ipre.corpus.records import NO_RELATION, Answer, Schema
 from ipre.errors import IpreError, first_few
 from ipre.utils.files import replacing
 
 FORMAT_VERSION = 1
-USUAL_THRESHOLD = 0.5
 Probabilities = NDArray[np.float32]
 Decisions = NDArray[np.bool_]
 

@@ -1,4 +1,4 @@
-"""The hard-example miner: a linear model that tells, in seconds, which sentences the encoder should spend its time on."""
+"""The hard-example miner: a linear model that quickly tells which sentences the encoder should spend its time on."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -2,48 +2,40 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
 
 from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.records import Schema, Split, one_sentence_bags
-from ipre.errors import IpreError
+from ipre.errors import IpreError, first_few
 from ipre.metrics.probabilities import Probabilities, ProbabilityTable
-from ipre.store.member_folder import WEIGHTS, MemberFolder
+from ipre.store.external_folder import AnyFolder, ExternalFolder
+from ipre.store.folder_files import checksum
+from ipre.store.held_out import Subset
+from ipre.store.member_folder import INT8, WEIGHTS, MemberFolder
 from ipre.utils.progress import log
 from ipre.utils.ragged import segment_max
 
 if TYPE_CHECKING:
-    from ipre.members.base import Member
+    from ipre.members.base import BagClassifier
 
 
-def member_table(folder: MemberFolder, split: Split, schema: Schema, by_sentence: bool = False) -> Probabilities:
-    """[the split's bags, or their sentences bag by bag; the schema's relations]."""
-    path = folder.table_path(split.name, by_sentence)
-    ids, fingerprint = _rows(split, by_sentence)
-    if folder.foreign:
-        table = _foreign(path, fingerprint)
+def member_table(
+    folder: AnyFolder, split: Split, schema: Schema, by_sentence: bool = False, exact: bool = False
+) -> Probabilities:
+    """[the split's bags, or their sentences bag by bag; the schema's relations]. `exact` rules out int8."""
+    if isinstance(split, Subset):
+        rows = np.repeat(split.kept, [len(bag.sentences) for bag in split.whole.bags]) if by_sentence else split.kept
+        return member_table(folder, split.whole, schema, by_sentence, exact)[rows]
+    if isinstance(folder, ExternalFolder):
+        table = _external(folder, split, by_sentence)
     else:
-        table = _cached(folder, path, fingerprint) or _computed(folder, split)[by_sentence]
-    return table.aligned(ids, schema.relations, path).values
-
-
-def compute_tables(member: "Member", folder: MemberFolder, split: Split) -> list[ProbabilityTable]:
-    """Compute and cache the table of bags and then, if the member scores them, that of sentences."""
-    if member.config.reads_sentences_alone:
-        scores = member.predict(one_sentence_bags(split.bags))
-        found = [segment_max(scores, [len(bag.sentences) for bag in split.bags]), scores]
-    else:
-        found = [member.predict(split.bags)]
-    tables = []
-    for by_sentence, values in zip((False, True), found, strict=False):
-        ids, fingerprint = _rows(split, by_sentence)
-        tables.append(ProbabilityTable(ids, member.schema.relations, values, fingerprint, folder.weights_fingerprint))
-    try:
-        for by_sentence, table in zip((False, True), tables, strict=False):
-            table.save(folder.table_path(split.name, by_sentence))
-    except IpreError as error:
-        log.warning("The table is not cached. %s", error)
-    return tables
+        # Without int8 there is only one table.
+        exact = exact and (folder.path / INT8).exists()
+        table = _cached(folder, split, by_sentence, exact) or _computed(folder, split, exact)[by_sentence]
+    source = folder.table_path(split.name, by_sentence)
+    return table.aligned(_rows(split, by_sentence)[0], schema.relations, source).values
 
 
 def _rows(split: Split, by_sentence: bool) -> tuple[list[str], str]:
@@ -52,32 +44,62 @@ def _rows(split: Split, by_sentence: bool) -> tuple[list[str], str]:
     return [bag.id for bag in split.bags], split.fingerprint
 
 
-def _foreign(path: Path, fingerprint: str) -> ProbabilityTable:
+def _external(folder: ExternalFolder, split: Split, by_sentence: bool) -> ProbabilityTable:
+    path, (ids, fingerprint) = folder.table_path(split.name, by_sentence), _rows(split, by_sentence)
     if not path.is_file():
-        raise IpreError(f"{path} is missing, and {path.parents[1]} holds no network to compute it. Write that table.")
+        raise IpreError(f"{path} is missing, and {folder.path} holds no network to compute it. Write that table.")
     table = ProbabilityTable.load(path)
     if table.data_fingerprint not in ("", fingerprint):
         raise IpreError(f"{path} was computed from other data. Write it again for this split.")
+    if unknown := sorted(set(table.ids).difference(ids)):
+        raise IpreError(
+            f"{path} has the id {first_few(unknown)}, which the {split.name} split lacks, so it may be for other "
+            "data. Write it with one row for each of the split's ids."
+        )
     return table
 
 
-def _cached(folder: MemberFolder, path: Path, fingerprint: str) -> ProbabilityTable | None:
-    weights = folder.path / WEIGHTS
-    if not path.is_file():
-        return None
-    if not weights.exists() or weights.stat().st_mtime > path.stat().st_mtime:
-        folder.verify()
-    with suppress(IpreError):  # a damaged table is as good as a missing one
-        table = ProbabilityTable.load(path)
-        if (table.data_fingerprint, table.weights_fingerprint) == (fingerprint, folder.weights_fingerprint):
-            return table
+def _network_fingerprint(folder: MemberFolder, exact: bool) -> str:
+    ranges = folder.path / INT8
+    return folder.weights_fingerprint + (f"+{checksum(ranges)}" if ranges.exists() and not exact else "")
+
+
+def _places(folder: MemberFolder, split: Split, by_sentence: bool, exact: bool) -> list[Path]:
+    shared = [] if folder.shares_tables_with is None else [MemberFolder(folder.shares_tables_with)]
+    return [place.table_path(split.name, by_sentence, exact) for place in (folder, *shared)]
+
+
+def _cached(folder: MemberFolder, split: Split, by_sentence: bool, exact: bool) -> ProbabilityTable | None:
+    fresh, weights = (_rows(split, by_sentence)[1], _network_fingerprint(folder, exact)), folder.path / WEIGHTS
+    for path in filter(Path.is_file, _places(folder, split, by_sentence, exact)):
+        if not weights.exists() or weights.stat().st_mtime > path.stat().st_mtime:
+            folder.verify()
+        with suppress(IpreError):  # a damaged table is as good as a missing one
+            table = ProbabilityTable.load(path)
+            if (table.data_fingerprint, table.weights_fingerprint) == fresh:
+                return table
     return None
 
 
-def _computed(folder: MemberFolder, split: Split) -> list[ProbabilityTable]:
+def _computed(folder: MemberFolder, split: Split, exact: bool) -> list[ProbabilityTable]:
+    """Compute and cache the table of bags and then, if the member scores them, that of sentences."""
     from ipre.store.networks import load_member
 
-    log.info("%s: predicting %s (%d bags).", folder.path.name, split.name, len(split.bags))
-    member = load_member(folder)
+    log.info("%s: predicting %s (%d bags).", folder.name, split.name, len(split.bags))
+    member, network = cast("BagClassifier", load_member(folder, exact)), _network_fingerprint(folder, exact)
     warn_of_unreadable(split, member.config.max_tokens)
-    return compute_tables(member, folder, split)
+    if folder.scores_sentences():
+        scores = member.predict(one_sentence_bags(split.bags))
+        found = [segment_max(scores, [len(bag.sentences) for bag in split.bags]), scores]
+    else:
+        found = [member.predict(split.bags)]
+    tables = []
+    for by_sentence, values in zip((False, True), found, strict=False):
+        ids, fingerprint = _rows(split, by_sentence)
+        tables.append(ProbabilityTable(ids, member.schema.relations, values, fingerprint, network))
+        try:
+            for path in _places(folder, split, by_sentence, exact):
+                tables[-1].save(path)
+        except IpreError as error:
+            log.warning("The table is not cached. %s", error)
+    return tables

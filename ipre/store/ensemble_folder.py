@@ -6,21 +6,48 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import Field
+
+from ipre.config.keywords import KeywordRules
 from ipre.config.recipe import Method
 from ipre.config.settings import Settings
 from ipre.corpus.records import Schema
-from ipre.decision.keywords import KeywordRules
-from ipre.decision.sentence_filter import Conversion
-from ipre.ensembling.cascade import Screen
-from ipre.ensembling.selection import Verdict
 from ipre.errors import IpreError
 from ipre.metrics.bootstrap import Gain
+from ipre.store.external_folder import AnyFolder, ExternalFolder, open_member
+from ipre.store.folder_files import has_keys, holds_files, remove_files
 from ipre.store.manifest import FORMAT_VERSION, damaged
-from ipre.store.member_folder import MANIFEST, UNFINISHED, MemberFolder
+from ipre.store.member_folder import INT8, MANIFEST, MemberFolder
 from ipre.utils.files import write_json
 
 ENSEMBLE_MANIFEST = "ensemble.json"
 _MEMBERS = "members"
+
+
+class Verdict(Settings):
+    """Whether a candidate joined the ensemble, and why."""
+
+    name: str
+    f1: float | None  # on dev, before the keyword rules; None if dev cannot judge it
+    kept: bool
+    reason: str
+    weight: float = 1.0  # in the mean, if kept
+
+
+class SentenceFilter(Settings):
+    """A sentence carries a relation where its features, so weighted, sum to over 0."""
+
+    weights: list[float] = Field(min_length=6, max_length=6)
+    gain: Gain  # in sentence F1 over the keywords alone, on held-out folds of dev
+
+
+class Cascade(Settings):
+    """One member reads every bag, and the others only those that it does not find clearly unrelated."""
+
+    member: str
+    threshold: float  # a bag whose every relation is under it is NA
+    agreement: float  # F1 against the answers of all members, on dev
+    work: float  # the share of the work that is left, on text that is 94% NA
 
 
 class EnsembleManifest(Settings):
@@ -34,62 +61,96 @@ class EnsembleManifest(Settings):
     dev: dict[str, float]  # before the keyword rules
     dev_with_rules: dict[str, float]
     gain: Gain | None = None  # in bag F1 over the best member
-    conversion: Conversion | None = None
-    screen: Screen | None = None
+    conversion: SentenceFilter | None = None
+    screen: Cascade | None = None
+    extract_threshold: float | None = None  # for running text; None leaves the usual one
 
     @property
     def weights(self) -> list[float]:
+        """In the order of `members`."""
         by_name = {verdict.name: verdict.weight for verdict in self.verdicts}
         return [by_name[name] for name in self.members]
 
 
 def check_free_for_ensemble(path: Path) -> None:
-    ours = (path / ENSEMBLE_MANIFEST).exists() or (path / _MEMBERS).exists()
-    if path.exists() and not ours and any(path.iterdir()):
-        raise IpreError(f"{path} holds something other than an ensemble. Choose another --name.")
+    """Refuse a folder that holds anything but an ensemble, or the start of one."""
+    if has_keys(path / ENSEMBLE_MANIFEST, "format_version", "verdicts"):
+        return
+    copies = {copy.path for copy in _own_copies(path)}
+    entries = [entry for entry in (*path.glob("*"), *path.glob(f"{_MEMBERS}/*")) if not entry.name.startswith(".")]
+    if path.is_file() or any(
+        entry.is_file() or (entry != path / _MEMBERS and entry not in copies and holds_files(entry))
+        for entry in entries
+    ):
+        raise IpreError(f"{path} holds something other than an ensemble. Choose another --name, or move it away.")
 
 
-def save_ensemble(path: Path, manifest: EnsembleManifest, members: Sequence[MemberFolder]) -> None:
-    """The folder gets its own hard links to the members' files, so it outlives their moving or retraining."""
-    copies = [_own_copy(path, member.path.name, member.weights_fingerprint) for member in members]
+def save_ensemble(path: Path, manifest: EnsembleManifest, members: Sequence[AnyFolder]) -> None:
+    """Write the ensemble with its own hard links to the members' files, so it outlives their moving or retraining.
+
+    An earlier ensemble at `path` stays whole until the new one is.
+    """
+    copies = [_copy_path(path, member.path.name, member.weights_fingerprint) for member in members]
     for member, copy in zip(members, copies, strict=True):
-        shutil.rmtree(copy, ignore_errors=True)
-        # Another toolkit may rewrite its tables in place, which a link would follow.
-        copy_file = shutil.copy2 if member.foreign else _link
-        shutil.copytree(member.path, copy, copy_function=copy_file, ignore=shutil.ignore_patterns(".*", UNFINISHED))
+        for name in member.files:
+            # Another toolkit may rewrite its tables in place, which a link would follow.
+            _put(member.path / name, copy / name, link=isinstance(member, MemberFolder))
+        if INT8 not in member.files:
+            (copy / INT8).unlink(missing_ok=True)
     write_json(path / ENSEMBLE_MANIFEST, manifest.model_dump(mode="json"))
-    for outdated in set((path / _MEMBERS).iterdir()) - set(copies):
-        shutil.rmtree(outdated)
+    for outdated in _own_copies(path):
+        if outdated.path not in copies:
+            remove_files(outdated.path, reversed(outdated.files))
 
 
-def member_copies(path: Path, manifest: EnsembleManifest) -> list[list[MemberFolder]]:
-    """For each member: the one beside the ensemble, whose cached tables all ensembles share, and the own copy."""
-    copies = []
+def member_copies(path: Path, manifest: EnsembleManifest) -> list[list[AnyFolder]]:
+    """For each member, the whole folders that hold it, the one to read first: the own copy and the one beside."""
+    found = []
     for name, fingerprint in manifest.members.items():
-        places = [MemberFolder(path.parent / name), MemberFolder(_own_copy(path, name, fingerprint))]
-        copies.append([place for place in places if _holds(place, fingerprint)])
-        if not copies[-1]:
-            if places[-1].finished:
-                places[-1].verify()  # names the cause, such as a newer format
+        own, beside = open_member(_copy_path(path, name, fingerprint)), open_member(path.parent / name)
+        # Another toolkit adds its later tables to the folder that it wrote.
+        places = [beside, own] if isinstance(beside, ExternalFolder) else [own, beside]
+        whole = [place for place in places if _holds(place, fingerprint)]
+        if not whole:
+            if isinstance(own, MemberFolder) and own.finished:
+                own.verify()  # names the cause, such as a newer format
             raise damaged(path, f"the member {name} is missing, or its {MANIFEST} cannot be read")
-    return copies
+        if isinstance(whole[0], MemberFolder) and len(whole) > 1:
+            whole[0] = MemberFolder(own.path, shares_tables_with=beside.path)
+        found.append(whole)
+    return found
 
 
-def _holds(folder: MemberFolder, fingerprint: str) -> bool:
+def _holds(folder: AnyFolder, fingerprint: str) -> bool:
     with suppress(IpreError):
-        whole = folder.foreign or (
-            folder.finished and all((folder.path / n).is_file() for n in folder.manifest.checksums)
-        )
-        return whole and folder.weights_fingerprint == fingerprint
+        return (isinstance(folder, ExternalFolder) or folder.complete) and folder.weights_fingerprint == fingerprint
     return False
 
 
-def _own_copy(path: Path, name: str, fingerprint: str) -> Path:
+def _own_copies(path: Path) -> list[AnyFolder]:
+    """The folders that ipre provably wrote here: each is named after the fingerprint of the member in it."""
+    copies = []
+    for folder in map(open_member, path.glob(f"{_MEMBERS}/*-????????")):
+        with suppress(IpreError, OSError):
+            if not folder.path.is_symlink() and folder.path.name[-8:] == folder.weights_fingerprint[:8]:
+                copies.append(folder)
+    return copies
+
+
+def _copy_path(path: Path, name: str, fingerprint: str) -> Path:
     return path / _MEMBERS / f"{name}-{fingerprint[:8]}"
 
 
-def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # some file systems have no hard links
-        shutil.copy2(source, target)
+def _put(source: Path, target: Path, link: bool) -> None:
+    """Replace the target in one step."""
+    if link and target.exists() and target.samefile(source):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial-{target.name}")
+    scratch.unlink(missing_ok=True)
+    if link:
+        with suppress(OSError):  # some file systems have no hard links
+            os.link(source, scratch)
+    if not scratch.exists():
+        shutil.copy2(source, scratch)
+    scratch.replace(target)

@@ -1,20 +1,21 @@
 """A member's folder, as far as it can be read without torch."""
 
 import json
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
+from ipre.config.keywords import KeywordRules
 from ipre.config.member import AnyConfig
 from ipre.config.settings import Settings
-from ipre.corpus.records import Schema, Split
-from ipre.decision.keywords import KeywordRules
+from ipre.corpus.records import Schema
+from ipre.store.encoder_files import EncoderFile
+from ipre.store.folder_files import TABLE_FILES, checksum, table_name
 from ipre.store.manifest import FORMAT_VERSION, damaged, read_manifest
+from ipre.store.seen import Hashes
 
 MANIFEST = "member.json"
 WEIGHTS = "model.safetensors"
@@ -23,10 +24,9 @@ ARCHITECTURE = "encoder.json"
 LEXICON = "lexicon.json"
 INT8 = "int8.safetensors"
 SEEN = "seen.npy"
-TABLES = "tables"
 UNFINISHED = "unfinished"
-# The share of a split that a member may have been trained on before its score there is in doubt.
-LEAK = 0.05
+# Every file that a member may have. The manifest, which marks the folder as one, comes first.
+MEMBER_FILES = (MANIFEST, WEIGHTS, TOKENIZER, ARCHITECTURE, LEXICON, INT8, SEEN, *TABLE_FILES)
 
 
 class EpochLog(Settings):
@@ -36,7 +36,7 @@ class EpochLog(Settings):
     seconds: float  # since training began
 
 
-class Taught(Settings):
+class FromTeacher(Settings):
     """What a distilled member takes over from its teacher."""
 
     teacher: str
@@ -53,52 +53,63 @@ class Manifest(Settings):
     best_epoch: int
     dev: dict[str, float]
     log: list[EpochLog]
-    taught: Taught | None = None
+    taught: FromTeacher | None = None
+    encoder_files: dict[str, EncoderFile] = {}  # of the pretrained encoder
+    extract_threshold: float | None = None  # for running text; None leaves the usual one
 
 
 @dataclass(frozen=True)
 class MemberFolder:
+    """A member that ipre trains. An ensemble's copy of one shares its cached tables with the original."""
+
     path: Path
+    shares_tables_with: Path | None = None
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return (self.shares_tables_with or (self.path.parent if self.path.name == UNFINISHED else self.path)).name
 
     @property
     def finished(self) -> bool:
+        """Whether its training has ended."""
         return (self.path / MANIFEST).is_file()
 
     @property
-    def foreign(self) -> bool:
-        """Whether another toolkit wrote it: tables, and no network."""
-        ours = (MANIFEST, WEIGHTS, UNFINISHED)
-        return (self.path / TABLES).is_dir() and not any((self.path / name).exists() for name in ours)
+    def complete(self) -> bool:
+        """Whether every file that the network is rebuilt from is there."""
+        return self.finished and all((self.path / name).is_file() for name in self.manifest.checksums)
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the files that it has, the manifest first."""
+        return [name for name in MEMBER_FILES if (self.path / name).is_file()]
 
     @cached_property
     def manifest(self) -> Manifest:
+        """Its description, brought up to the current format."""
         return read_manifest(Manifest, self.path / MANIFEST)
 
     @property
     def weights_fingerprint(self) -> str:
-        """Another toolkit's member is known by its dev table."""
-        if self.foreign:
-            return checksum(self.table_path("dev")) if self.table_path("dev").is_file() else ""
+        """Tells its weights from any others."""
         return self.manifest.checksums.get(WEIGHTS, "")
 
     @property
-    def seen(self) -> NDArray[np.uint32]:
-        """The hashes of the examples that the member was trained on, as far as it records them."""
+    def seen(self) -> Hashes:
+        """The hashes of what it was trained on, as far as it records them."""
         try:
             exists = (self.path / SEEN).exists()
             return np.asarray(np.load(self.path / SEEN, allow_pickle=False) if exists else [], dtype=np.uint32)
         except (ValueError, EOFError) as error:
             raise damaged(self.path / SEEN, str(error)) from error
 
-    def has_seen(self, split: Split) -> NDArray[np.bool_]:
-        return np.isin(split.example_hashes, self.seen)
-
-    def table_path(self, split: str, by_sentence: bool = False) -> Path:
-        return self.path / TABLES / f"{split}{'.sentences' if by_sentence else ''}.npz"
+    def table_path(self, split: str, by_sentence: bool = False, exact: bool = False) -> Path:
+        """Where its table of a split's bags, or of their sentences, is cached."""
+        return self.path / table_name(split, by_sentence, exact)
 
     def scores_sentences(self) -> bool:
-        if self.foreign:
-            return self.table_path("dev", by_sentence=True).is_file()
+        """Whether it reads each sentence alone, and so has tables of sentences too."""
         return self.manifest.config.reads_sentences_alone
 
     @cached_property
@@ -111,17 +122,10 @@ class MemberFolder:
         return architecture.get("num_hidden_layers", 12), architecture.get("hidden_size", 768)
 
     def verify(self) -> None:
+        """Refuse it if a file that the network is rebuilt from is missing, or is not the one that was saved."""
         for name in (WEIGHTS, TOKENIZER, ARCHITECTURE, *([LEXICON] if self.manifest.config.kind == "ksbert" else [])):
             path = self.path / name
             if not path.is_file():
                 raise damaged(self.path, f"{name} is missing")
             if checksum(path) != self.manifest.checksums.get(name):
                 raise damaged(path, "it is not the file that was saved")
-
-
-def checksum(path: Path) -> str:
-    crc = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            crc = zlib.crc32(block, crc)
-    return f"{crc:08x}-{path.stat().st_size}"

@@ -20,7 +20,8 @@ from ipre.members.registry import build_member
 from ipre.nn import int8
 from ipre.nn.bert import is_bert
 from ipre.nn.encoder import Backbone, empty_backbone
-from ipre.store.member_folder import ARCHITECTURE, INT8, TOKENIZER, WEIGHTS, MemberFolder, checksum
+from ipre.store.folder_files import checksum
+from ipre.store.member_folder import ARCHITECTURE, INT8, TOKENIZER, WEIGHTS, MemberFolder
 from ipre.store.migrations import migrate_tensors
 from ipre.utils.files import replacing, write_text
 

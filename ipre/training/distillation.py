@@ -14,10 +14,13 @@ from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.instances import read_instances
 from ipre.corpus.records import Bag, Split
+from ipre.decision.voting import weighted_mean
 from ipre.errors import ColumnError, IpreError, Option, OptionError, SheetError
+from ipre.inference.classifier import Classifier
 from ipre.metrics.probabilities import Probabilities, ProbabilityTable
-from ipre.model import Model
-from ipre.store.member_folder import Taught
+from ipre.store.member_folder import FromTeacher
+from ipre.store.seen import Hashes
+from ipre.training.run_folder import SOFT_TARGETS
 from ipre.utils.progress import log
 
 if TYPE_CHECKING:
@@ -25,11 +28,12 @@ if TYPE_CHECKING:
 
 _SMALLER, _DEPTHS = 6, (2, 6)
 _ENOUGH_SENTENCES, _EPOCHS = 15_000, (2, 12)
-_LESSONS = "lessons.npz"
-_LESSON_STREAM = 2
+_SAMPLE_STREAM = 2
 
 
-def student_config(teacher: Model, splits: Sequence[Split], name: str | None, settings: Mapping[str, Any]) -> BagConfig:
+def student_config(
+    teacher: Classifier, splits: Sequence[Split], name: str | None, settings: Mapping[str, Any]
+) -> BagConfig:
     """What the config leaves open follows from the teacher, and from how much text the splits hold."""
     config = load_config(name or "distill", settings)
     if not isinstance(config, BagConfig) or not config.reads_sentences_alone:
@@ -60,30 +64,39 @@ def read_unlabelled(path: Path) -> Split:
 
 @dataclass(frozen=True)
 class Teaching:
-    teacher: Model
+    """A teacher, and the student's config and further text."""
+
+    teacher: Classifier
     config: BagConfig
     unlabelled: Sequence[Split]
 
     @property
     def fingerprint(self) -> str:
-        teacher = self.teacher
-        parts = [folder.weights_fingerprint for folder in teacher.members] + [s.fingerprint for s in self.unlabelled]
-        return f"{zlib.crc32(f'{parts}{teacher.weights}{teacher.method.fixed_threshold}{teacher.rules}'.encode()):08x}"
+        """Changes with the teacher and the unlabelled files."""
+        folder, decider = self.teacher.folder, self.teacher.decider
+        parts = [member.weights_fingerprint for member in folder.members] + [s.fingerprint for s in self.unlabelled]
+        settings = f"{list(folder.weights)}{decider.method.fixed_threshold}{decider.rules}"
+        return f"{zlib.crc32(f'{parts}{settings}'.encode()):08x}"
 
     @property
-    def taught(self) -> Taught:
-        return Taught(teacher=self.teacher.path.name, rules=self.teacher.rules, bag_rules=self.teacher.method.bag_rules)
+    def handed_on(self) -> FromTeacher:
+        """What the student keeps of its teacher."""
+        decider = self.teacher.decider
+        return FromTeacher(
+            teacher=self.teacher.folder.path.name, rules=decider.rules, bag_rules=decider.method.bag_rules
+        )
 
     @property
-    def seen(self) -> list[int]:
+    def seen(self) -> Hashes:
         """What the teacher learnt from reaches the student too."""
-        return [int(example) for folder in self.teacher.members for example in folder.seen]
+        return self.teacher.folder.seen
 
     def plan(self, student: "Member", train: Split, scratch: Path) -> "TrainingPlan":
+        """Train on the teacher's soft targets for sentences drawn once, which `scratch` keeps for resuming."""
         from ipre.members.bag_plans import Sampler, imitation_plan
 
         config, schema = self.config, student.schema
-        rng = np.random.default_rng([config.seed, _LESSON_STREAM])
+        rng = np.random.default_rng([config.seed, _SAMPLE_STREAM])
         samplers = [Sampler(train.bags, config, schema, student.tokenizer)]
         every_bag = config.model_copy(update={"scout": False, "na_drop": 0.0, "oversample_to": 0})
         for split in self.unlabelled:
@@ -98,7 +111,7 @@ class Teaching:
         if not lessons:
             raise IpreError("No training sentence names both of its people. See `ipre inspect`.")
         asked = [order for lesson in lessons for order in (lesson, _reversed(lesson))]
-        path, ids = scratch / _LESSONS, [str(number) for number in range(len(asked))]
+        path, ids = scratch / SOFT_TARGETS, [str(number) for number in range(len(asked))]
         if path.exists():
             table = ProbabilityTable.load(path)
         else:
@@ -110,11 +123,12 @@ class Teaching:
 
     def _probabilities(self, bags: Sequence[Bag]) -> Probabilities:
         committee = self.teacher.committee
-        values = np.concatenate([committee.read(chunk).probabilities for chunk in committee.chunks(bags)])
+        readings = map(committee.read, committee.chunks(bags))
+        values = np.concatenate([weighted_mean(reading.tables, committee.weights) for reading in readings])
         if self.teacher.schema.single_label:
             return values
         # A member answers over 0.5, so the odds are scaled to put the teacher's threshold there.
-        threshold = self.teacher.method.fixed_threshold
+        threshold = self.teacher.decider.threshold
         raised = values * (1 - threshold)
         return (raised / np.maximum(raised + (1 - values) * threshold, 1e-12)).astype(np.float32)
 

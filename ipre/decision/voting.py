@@ -1,4 +1,4 @@
-"""From the members' probabilities to the ensemble's answers."""
+"""From the members' probabilities to the relations that their mean or their vote gives."""
 
 from collections.abc import Iterable
 from itertools import repeat
@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ipre.config.recipe import Method
-from ipre.corpus.records import Answer, Schema
-from ipre.metrics.probabilities import Decisions, Probabilities, decide, most_probable, to_answers
+from ipre.corpus.records import Schema
+from ipre.metrics.probabilities import Decisions, Probabilities, decide, most_probable
 
 
 class Combined(NamedTuple):
     probabilities: Probabilities  # the members' mean, [bags, relations]
     decisions: Decisions
-    answers: list[Answer]
 
 
 def weighted_mean(tables: Iterable[Probabilities], weights: Iterable[float]) -> Probabilities:
+    """The mean of tables of one shape, which are read one at a time."""
     total, weight_sum = np.zeros(()), 0.0
     for table, weight in zip(tables, weights, strict=False):
         if weight:
@@ -44,7 +44,7 @@ def combine(
         undecided = ~decisions.any(axis=1)
         votes = np.sum([ballot[undecided] for ballot in ballots], axis=0)
         decisions[undecided] = _mode(votes, mean[undecided], len(ballots))
-    return Combined(mean, decisions, to_answers(decisions, schema.relations))
+    return Combined(mean, decisions)
 
 
 def _mode(votes: np.ndarray, mean: Probabilities, voters: int) -> Decisions:

@@ -1,0 +1,80 @@
+"""A model of bags: its members' probabilities, for a split or for new bags, put through the one decision step."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ipre.corpus.records import Answer, Bag, Split
+from ipre.decision.decider import Decider, Decision, Gate
+from ipre.decision.keywords import load_rules
+from ipre.ensembling.tables import sentence_scores
+from ipre.inference.committee import Committee
+from ipre.metrics.probabilities import Probabilities
+from ipre.store.cache import member_table
+from ipre.store.model_folder import ModelFolder
+
+
+class Classifier:
+    """`keywords` is a keyword file, "none", or "auto" for the model's own rules.
+
+    An `exact` one works in floating point, with every member on every bag. A `threshold` replaces the stored ones.
+    """
+
+    def __init__(
+        self,
+        folder: ModelFolder,
+        keywords: str | os.PathLike[str] = "auto",
+        exact: bool = False,
+        threshold: float | None = None,
+    ) -> None:
+        self.folder, self.schema, self.exact = folder, folder.schema, exact
+        own_rules = folder.rules if keywords == "auto" else None
+        decider = Decider(self.schema, folder.method, folder.weights, own_rules or load_rules(keywords, self.schema))
+        if (ensemble := folder.ensemble) is not None:
+            # The sentence filter was fitted to the stored keywords, and goes with them.
+            decider = replace(decider, sentence_filter=ensemble.conversion if own_rules else None)
+            if (cascade := ensemble.screen) is not None and not exact:
+                decider = replace(decider, gate=Gate(list(folder.copies).index(cascade.member), cascade.threshold))
+        self.decider = decider.at(threshold)
+        self.running_text_decider = decider.at(folder.extract_threshold if threshold is None else threshold)
+
+    @cached_property
+    def committee(self) -> Committee:
+        """The networks, which are loaded as they are needed."""
+        return Committee(self.folder.networks(), self.folder.weights, self.schema, self.exact)
+
+    def tables(self, split: Split) -> Iterator[Probabilities]:
+        """Each member's table [bags, relations], from its cache where that is fresh."""
+        return (member_table(member, split, self.schema, exact=self.exact) for member in self.folder.members)
+
+    def on_split(self, split: Split) -> Decision:
+        """The probabilities and the answers of the split's bags."""
+        return self.decider.decide(split.bags, self.tables(split))
+
+    def on_track(self, split: Split, track: str) -> dict[str, Answer]:
+        """By id, the answer for each bag or each sentence, in the order of the split's files."""
+        answers = self.on_split(split).answers
+        if track == "bag":
+            return {bag.id: answer for bag, answer in zip(split.bags, answers, strict=True)}
+        scores = None
+        if self.decider.sentence_filter is not None:
+            scores = sentence_scores(self.folder.members, self.folder.weights, split, self.schema, self.exact)
+        evidence = self.decider.evidence(split.bags, answers, scores)
+        carried = evidence.sentence_answers(len(split.sentence_ids), self.schema.relations)
+        by_id = dict(zip(split.sentence_ids, carried, strict=True))
+        return {sentence_id: by_id[sentence_id] for sentence_id in split.sentence_order or by_id}
+
+    def on_bags(self, bags: Sequence[Bag], decider: Decider) -> tuple[Decision, Probabilities]:
+        """What `decider` makes of new bags, and scores [sentences, relations] at least for those that it answers."""
+        tables, scores = self.committee.read(bags, decider.gate)
+        decision = decider.decide(bags, tables)
+        if scores is None:
+            # Where all members join sentences, the best reads them one by one if a relation needs its evidence.
+            sizes = np.array([len(bag.sentences) for bag in bags])
+            needed = (sizes > 1) & np.array([bool(answer) for answer in decision.answers])
+            scores = self.committee.read_sentences(0, bags, needed)
+            scores[np.repeat(~needed, sizes)] = np.repeat(decision.probabilities[~needed], sizes[~needed], axis=0)
+        return decision, scores

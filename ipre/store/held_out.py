@@ -1,0 +1,70 @@
+"""The part of dev on which members can be judged, because none of them was trained on it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipre.corpus.corpus import Corpus
+from ipre.corpus.records import Split
+from ipre.store.seen import Hashes, seen_examples, seen_pairs
+from ipre.utils.progress import log
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subset(Split):
+    """Some of a split's examples. Its probability tables are cut from those of the whole."""
+
+    whole: Split
+    kept: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, whole: Split, kept: NDArray[np.bool_]) -> Split:
+        """The kept examples, which is the split itself if all are."""
+        if kept.all():
+            return whole
+        part = whole.part(whole.name, kept.tolist())
+        return cls(**{field.name: getattr(part, field.name) for field in fields(Split)}, whole=whole, kept=kept)
+
+
+class HeldOut(NamedTuple):
+    dev: Split
+    left_out: dict[str, float]  # the members that cannot be judged on it, with the share of dev that each has seen
+
+
+def held_out_dev(corpus: Corpus, seen: Mapping[str, Hashes]) -> HeldOut:
+    """Dev without what the members were trained on, given each one's hashes by name.
+
+    A member is left out where less than half of dev would remain.
+    """
+    dev = corpus.labelled_split("dev")
+    size = len(dev.bags) + len(dev.documents)
+
+    def admitted(
+        pool: Split, test: Callable[[Hashes, Split], NDArray[np.bool_]]
+    ) -> tuple[list[str], NDArray[np.bool_]]:
+        masks = {name: test(hashes, pool) for name, hashes in seen.items()}
+        names, unseen = [], np.ones(len(pool.bags) + len(pool.documents), dtype=bool)
+        for name in sorted(masks, key=lambda name: masks[name].sum()):
+            if (unseen & ~masks[name]).sum() >= size / 2:
+                names.append(name)
+                unseen &= ~masks[name]
+        return names, unseen
+
+    names, unseen = admitted(dev, seen_pairs)
+    judged = Subset.of(dev, unseen)
+    if seen and not names and corpus.dev_is_split_off:
+        # Their own dev was another part of the same file, and is what they have not seen of it.
+        whole = corpus.labelled_split("train").followed_by(dev)
+        names, unseen = admitted(whole, seen_pairs)
+        judged = whole.part("dev", unseen.tolist()) if names else dev
+    elif seen and not names:
+        names, unseen = admitted(dev, seen_examples)
+        judged = Subset.of(dev, unseen)
+        if names:
+            log.warning("Most of dev's pairs were trained on, in other sentences, so scores on dev flatter.")
+    if judged is not dev:
+        log.info("Some of dev was trained on, so the %d examples that were not take its place.", unseen.sum())
+    return HeldOut(judged, {name: float(seen_pairs(seen[name], dev).mean()) for name in seen if name not in names})
