@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo bench test lint install parsers
+.PHONY: demo bench picture test lint install parsers
 
 demo: install
 	$(BIN)/ipre demo
@@ -13,6 +13,10 @@ test: parsers lint
 # DATA is a corpus to take the sentences from; the default is the demo's sample.
 bench: parsers
 	$(BIN)/python benchmarks/speed.py $(DATA)
+
+# The README's picture, from the page PAGE that `ipre extract` wrote: everyone, or those around PERSON.
+picture: $(VENV)/.dev
+	$(BIN)/python docs/picture.py $(PAGE) $(PERSON)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

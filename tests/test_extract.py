@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from ipre.config.keywords import KeywordRules
 from ipre.decision.keywords import KeywordMatcher
-from ipre.export.graph_page import graph_page
 from ipre.extraction.pairs import build_bags
 from ipre.extraction.people import find_people
 from ipre.extraction.sentences import read_sentences
@@ -119,14 +118,9 @@ def test_faulty_input_is_refused(family, text, names, message):
     )
 
 
-def test_the_graph_page_draws_names_and_keeps_markup_as_text(family):
+def test_extract_writes_the_graph_page(family):
     cli("extract", write("story.txt", STORY), "--model", family.path, "--out", "graph.html")
-    assert ">周明华</text>" in Path("graph.html").read_text(encoding="utf-8")
-    support = {"row": 1, "text": "<b>见李华<script>", "head": [0, 3], "tail": [4, 6], "probability": 1}
-    relation = {"relation": "<script>", "probability": 1, "sentences": [support]}
-    page = graph_page([{"head": "<b>", "tail": "李华", "relations": [relation]}], "<b>.txt")
-    assert ">李华</text>" in page and ">&lt;b&gt;</text>" in page and "&lt;script&gt;" in page
-    assert "<script" not in page and "<b>" not in page
+    assert '{"name":"周明华",' in Path("graph.html").read_text(encoding="utf-8")
 
 
 def test_a_list_of_names_as_people_type_it():

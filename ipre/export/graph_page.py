@@ -1,97 +1,94 @@
-"""The page that draws an extracted graph."""
+"""The page on which a reader explores an extracted graph: one file with its data, its scripts and vis-network."""
 
-import math
-from collections.abc import Sequence
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
-import networkx
-import numpy as np
-
-from ipre.export.graphml import relation_graph
-from ipre.export.html import highlighted, render
+from ipre.corpus.kinship import kinship_of
+from ipre.export.facts import Reading, fold_facts
+from ipre.export.graph_layout import lay_out
+from ipre.export.html import highlighted, render, shown_label, template_text
 from ipre.inference.records import Prediction
+from ipre.utils.simplified import to_simplified
 
-MOST_DRAWN = 80
-_WIDTH, _MARGIN, _ROOM = 1350, 70, 135
-_NODE_RADIUS = 30
+_LIBRARY = "pyvis/templates/lib/vis-9.1.2/vis-network.min.js"
+_SCRIPTS = ("graph_words.js", "graph_layouts.js", "graph_canvas.js", "graph_panel.js", "graph.js")
 
 
-def graph_page(predictions: Sequence[Prediction], title: str) -> str:
-    graph = relation_graph(predictions)
-    drawn = graph.subgraph(sorted(graph, key=lambda name: -graph.degree[name])[:MOST_DRAWN])
-    places = _lay_out(drawn)
-    rows = [
-        (pair, relation, [highlighted(s["text"], [s["head"]], [s["tail"]]) for s in relation["sentences"]])
-        for pair in predictions
-        for relation in pair["relations"]
+def graph_page(
+    predictions: Sequence[Prediction], source_name: str, people: Sequence[Mapping[str, Any]] | None = None
+) -> str:
+    """The HTML for the records of `extract`, which were found in the file `source_name`.
+
+    `people` gives each one's `name`, `aliases` and `mentions`. The search finds them all, also those with no relation.
+    """
+    facts = fold_facts(predictions)
+    degrees = Counter(name for first, *_ in facts for name in (first.head, first.tail))
+    known = {person["name"]: person for person in people or ()}
+    names = list(dict.fromkeys([*sorted(degrees, key=lambda name: (-degrees[name], name)), *known]))
+    numbers = {name: number for number, name in enumerate(names)}
+    points = lay_out(len(degrees), [(numbers[first.head], numbers[first.tail]) for first, *_ in facts])
+    relations = sorted({reading.relation["relation"] for fact in facts for reading in fact})
+    relation_numbers = {name: number for number, name in enumerate(relations)}
+    graph = {
+        "source": source_name,
+        "people": [_person(name, known.get(name, {})) for name in names],
+        "places": [[round(point.real, 2), round(point.imag, 2)] for point in points.tolist()],
+        "relations": [_relation(name) for name in relations],
+        "facts": [_fact(fact, numbers, relation_numbers) for fact in facts],
+    }
+    scripts = [
+        # Importing pyvis would import IPython.
+        Path(str(distribution("pyvis").locate_file(_LIBRARY))).read_text(encoding="utf-8"),
+        "\n".join(['"use strict";', *map(template_text, _SCRIPTS)]),
     ]
-    return render(
-        "graph.html",
-        title=title,
-        total=len(graph),
-        places=places,
-        edges=[
-            _edge(drawn, head, tail, places)
-            for head, tail in networkx.DiGraph(drawn).edges
-            if head < tail or not _is_mutual(drawn, head, tail)
-        ],
-        width=max((x for x, _ in places.values()), default=0) + _MARGIN,
-        height=max((y for _, y in places.values()), default=0) + _MARGIN,
-        rows=rows,
-    )
+    hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
+    return render("graph.html", graph=graph, scripts=scripts, script_hashes=hashes)
 
 
-def _lay_out(graph: Any) -> dict[str, tuple[float, float]]:
-    """Each connected group on its own, the largest first, set in rows like words on a page."""
-    plain = networkx.Graph(graph)
-    places: dict[str, tuple[float, float]] = {}
-    left = top = row_height = 0.0
-    for group in sorted(map(sorted, networkx.connected_components(plain)), key=lambda names: (-len(names), names)):
-        part = networkx.Graph()
-        part.add_nodes_from(group)
-        part.add_edges_from(plain.subgraph(group).edges)
-        layout = networkx.kamada_kawai_layout(part)
-        points = _spread(np.array([layout[name] for name in group]) * _ROOM * 0.62 * math.sqrt(len(group)))
-        points -= points.min(axis=0)
-        width, height = points.max(axis=0) + 2 * _MARGIN
-        if left and left + width > _WIDTH:
-            left, top, row_height = 0.0, top + row_height, 0.0
-        places |= {name: (left + _MARGIN + x, top + _MARGIN + y) for name, (x, y) in zip(group, points, strict=True)}
-        left, row_height = left + width, max(row_height, height)
-    return places
+def _person(name: str, known: Mapping[str, Any]) -> dict[str, Any]:
+    aliases = [alias for alias in known.get("aliases", ()) if alias != name]
+    simplified = [simple for written in (name, *aliases) if (simple := to_simplified(written)) != written]
+    return {"name": name, "aliases": aliases, "simplified": simplified, "mentions": known.get("mentions")}
 
 
-def _spread(points: np.ndarray) -> np.ndarray:
-    """Push apart names that stand too close for an edge's label to fit between them."""
-    points = points + np.random.default_rng(0).normal(size=points.shape)
-    for _ in range(200):
-        gaps = points[:, None] - points[None]
-        distances = np.linalg.norm(gaps, axis=2, keepdims=True) + 1e-9
-        points = points + 0.25 * (gaps / distances * np.maximum(_ROOM * 1.2 - distances, 0)).sum(axis=1)
-    return points
-
-
-def _is_mutual(graph: Any, head: str, tail: str) -> bool:
-    """Whether both directions have the same relations, and so share one line. True for a loop, which gets none."""
-    there, back = ({e["relation"] for e in graph[a].get(b, {}).values()} for a, b in ((head, tail), (tail, head)))
-    return there == back
-
-
-def _edge(graph: Any, head: str, tail: str, places: dict[str, tuple[float, float]]) -> dict[str, Any]:
-    start, end = np.array(places[head]), np.array(places[tail])
-    along = (end - start) / np.linalg.norm(end - start)
-    mutual = _is_mutual(graph, head, tail)
-    # The two directions of a pair bow to opposite sides.
-    bow = np.array([-along[1], along[0]]) * (40 if graph.has_edge(tail, head) and not mutual else 0)
-    control = (start + end) / 2 + bow
-    start, end = (point + (control - point) / np.linalg.norm(control - point) * _NODE_RADIUS for point in (start, end))
-    edges = list(graph[head][tail].values())
+def _relation(name: str) -> dict[str, Any]:
+    """A label of the user's own is a kind by itself, and has no generation."""
+    label = shown_label(name)
+    if (kinship := kinship_of(name)) is None:
+        return {"name": name, "zh": label, "en": label, "kind": name, "generation": None, "mutual": False}
     return {
-        "path": "M{:.0f},{:.0f} Q{:.0f},{:.0f} {:.0f},{:.0f}".format(*start, *control, *end),
-        "mutual": mutual,
-        "middle": (start + end) / 4 + control / 2,
-        "label": "、".join(edge["label"] for edge in edges),
-        "hint": "\n".join(
-            f"{head} → {tail}: {e['relation']} ({e['probability']:.2f})\n{e['sentences']}" for e in edges
-        ),
+        "name": name,
+        "zh": label,
+        "en": kinship.english,
+        "kind": kinship.kind,
+        "generation": kinship.generation,
+        "mutual": label in kinship.reverses,
+    }
+
+
+def _fact(readings: Sequence[Reading], people: Mapping[str, int], relations: Mapping[str, int]) -> dict[str, Any]:
+    """Each sentence comes once, in pieces whose roles are those of the first reading."""
+    evidence: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for turned, reading in enumerate(readings):
+        for support in reading.relation["sentences"]:
+            head, tail = (support["tail"], support["head"]) if turned else (support["head"], support["tail"])
+            place = {"title": support.get("title"), "row": support["row"]}
+            pieces = highlighted(support["text"], [head], [tail])
+            evidence.setdefault((*place.values(), support["text"]), {**place, "pieces": pieces})
+    return {
+        "readings": [
+            {
+                "head": people[head],
+                "tail": people[tail],
+                "relation": relations[relation["relation"]],
+                "probability": relation["probability"],
+            }
+            for head, tail, relation in readings
+        ],
+        "evidence": list(evidence.values()),
     }
