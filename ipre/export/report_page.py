@@ -6,7 +6,7 @@ from typing import Any
 from ipre.corpus.mentions import locate
 from ipre.corpus.records import Answer, Schema, Split
 from ipre.evaluation.scoring import evaluate_extractor
-from ipre.export.charts import Curve, precision_recall
+from ipre.export.charts import Curve, confusion_matrix, loss_curve, precision_recall
 from ipre.export.html import highlighted, render
 from ipre.inference.classifier import Classifier
 from ipre.inference.joint import JointExtractor
@@ -44,15 +44,16 @@ def _page(model: ModelFolder, split: Split, **scores: Any) -> str:
     else:
         verdicts = model.ensemble.verdicts
     logs = {v.name: folders[v.name].manifest.log for v in verdicts if v.name in folders and v.f1 is not None}
+    loss_curves = [loss_curve(name, log) for name, log in logs.items()]
     return render(
         "runs.html",
         model=model,
         split=split,
         members=[(verdict, _describe(folders.get(verdict.name))) for verdict in verdicts],
         last_epoch=max((log[-1].epoch for log in logs.values()), default=1),
-        highest_loss=max((entry.loss for log in logs.values() for entry in log), default=1),
+        highest_loss=max((loss for curve in loss_curves for _, loss in curve.points), default=1),
         f1_curves=[Curve(name, [(e.epoch, e.dev["f1"]) for e in log]) for name, log in logs.items()],
-        loss_curves=[Curve(name, [(e.epoch, e.loss) for e in log]) for name, log in logs.items()],
+        loss_curves=loss_curves,
         teacher=None if model.ensemble else next((f.manifest.taught for f in model.trained.values()), None),
         **scores,
     )
@@ -87,6 +88,7 @@ def _on_bags(classifier: Classifier, split: Split) -> dict[str, Any]:
         "interval": overall,
         "intervals": dict(zip(evaluation.per_relation, intervals, strict=True)),
         "pr_curves": curves,
+        "confusion": confusion_matrix(list(gold.values()), answers),
         "errors": _confident_errors(model.schema, split, probabilities, answers),
     }
 

@@ -34,6 +34,7 @@ class EpochLog(Settings):
     loss: float
     dev: dict[str, float]
     seconds: float  # since training began
+    losses: list[float] = []  # over evenly spaced stretches of the epoch
 
 
 class FromTeacher(Settings):
