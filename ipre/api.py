@@ -19,7 +19,7 @@ from ipre.corpus.user_data import DataOptions
 from ipre.decision.keywords import load_rules
 from ipre.ensembling.build import build_ensemble
 from ipre.ensembling.candidates import find_members, usual_schema
-from ipre.errors import IpreError
+from ipre.errors import IpreError, Option, OptionError
 from ipre.evaluation.result_files import read_legend
 from ipre.evaluation.scoring import check_same_task, evaluate_file, split_to_score
 from ipre.evaluation.submissions import submit
@@ -126,7 +126,11 @@ def run(
         raise IpreError(f"The recipe {recipe} lists no members. Add their configs under `members`.")
     # A fault in any file should show before the hours of training.
     if name in plan.members or any(config.train_on_dev for config in plan.members.values()):
-        raise IpreError("An ensemble needs a --name that no member has, and members that leave dev untrained.")
+        raise OptionError(
+            "An ensemble needs a name that no member has, and members that leave dev untrained.",
+            "Change {} or the recipe.",
+            Option("name"),
+        )
     check_free_for_ensemble(path)
     load_rules(plan.method.keywords, corpus.schema)
     for split in SPLITS[: 2 + corpus.has("test")]:
@@ -172,12 +176,15 @@ def distill(
     check_same_task(opened.folder, corpus)
     members = (copy.path for copies in opened.folder.copies.values() for copy in copies)
     if any(path.resolve() == folder.resolve() for folder in (opened.path, *members)):
-        raise IpreError(f"{path} is the teacher, or one of its members. Choose another --name.")
+        raise OptionError(f"{path} is the teacher, or one of its members.", "Choose another {}.", Option("name"))
     files = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else unlabelled
     further = [read_unlabelled(Path(file)) for file in files]
     splits = [corpus.labelled_split("train"), *further]
     chosen = student_config(teacher, splits, None if config is None else str(config), settings)
-    return load(train_into(chosen, corpus, path, overwrite, Teaching(teacher, chosen, further)).path)
+    student = load(train_into(chosen, corpus, path, overwrite, Teaching(teacher, chosen, further)).path)
+    if student.folder.dev_f1 < 0.9 * opened.folder.dev_f1:
+        log.warning("The student is well behind its teacher on dev. Give it more layers, epochs or unlabelled text.")
+    return student
 
 
 def convert(model: Model | FilePath = "runs/ensemble", *, data: Source | Data = "data") -> dict[str, "Outcome"]:
@@ -235,7 +242,9 @@ def evaluate(
         opened, corpus = _open(model, data, split, options)
         return opened.score(split_to_score(opened.folder, corpus, split, "test"), track or "bag", na_share)
     if options != ModelOptions():
-        raise IpreError(f"The answers in {result} are fixed. Leave out --keywords, --exact and --threshold.")
+        raise OptionError(
+            f"The answers in {result} are fixed.", "Leave out {}, {} and {}.", *map(Option, options._fields)
+        )
     legend = read_legend(Path(result))
     corpus = corpus_of(data, legend, "test" if split in (None, "test") else "train")
     return evaluate_file(Path(result), legend, corpus, split, track, na_share)

@@ -10,7 +10,7 @@ from ipre.corpus.instances import read_instances
 from ipre.corpus.readers.columns import Columns
 from ipre.corpus.readers.in_memory import Records, is_data_frame
 from ipre.corpus.records import Document, Split
-from ipre.errors import IpreError
+from ipre.errors import IpreError, Option, OptionError
 from ipre.evaluation.scoring import evaluate_classifier, evaluate_extractor
 from ipre.export.destinations import write_extractions, write_pairs
 from ipre.export.rows import Rows, entity_rows, pair_rows, with_predictions
@@ -21,6 +21,7 @@ from ipre.inference.joint import JointExtractor
 from ipre.inference.records import Prediction, Predictor
 from ipre.metrics.f1 import Evaluation
 from ipre.store.model_folder import ModelFolder
+from ipre.utils.progress import log
 
 if TYPE_CHECKING:
     import pandas
@@ -160,8 +161,10 @@ class PairModel(Model):
     def _extract(self, text: Any, names: "Names | None") -> list[Prediction]:
         from ipre.extraction.pairs import extract_relations
 
-        sentences = read_sentences(text)
-        return extract_relations(Predictor.for_running_text(self.classifier), sentences, names)
+        sentences, predictor = read_sentences(text), Predictor.for_running_text(self.classifier)
+        if predictor.decider.threshold:
+            log.info("Relations over the threshold %g are kept.", predictor.decider.threshold)
+        return extract_relations(predictor, sentences, names)
 
     def _rows(self, found: Sequence[Prediction]) -> Rows:
         return pair_rows(found)
@@ -173,7 +176,9 @@ class JointModel(Model):
     def __init__(self, folder: ModelFolder, options: ModelOptions) -> None:
         super().__init__(folder, options)
         if options.keywords not in ("auto", "none"):
-            raise IpreError(f"{self.path} finds the entities itself, and applies no keyword rules. Leave them out.")
+            raise OptionError(
+                f"{self.path} is a joint model, and applies no keyword rules.", "Leave out {}.", Option("keywords")
+            )
         self.extractor = JointExtractor(folder, options.exact, options.threshold)
 
     def as_classifier(self) -> Classifier:
@@ -187,7 +192,7 @@ class JointModel(Model):
 
     def score(self, split: Split, track: str = "bag", na_share: float | None = None) -> Evaluation:
         if na_share is not None:
-            raise IpreError("Joint extraction has no NA bags to weight. Leave out --na-share.")
+            raise OptionError("Joint extraction has no NA bags to weight.", "Leave out {}.", Option("na_share"))
         return evaluate_extractor(self.extractor, split)
 
     def report_page(self, split: Split) -> str:

@@ -1,1 +1,1 @@
-"""The commands. They parse options, call the library and print; each imports the library only when it runs."""
+"""One module a command. Each parses options, calls the library and prints, and imports that only when it runs."""

@@ -8,8 +8,20 @@ from typing import Any
 import click
 
 from ipre import __version__
-from ipre.cli import data, predicting, scoring, training
 from ipre.cli.advice import advice
+from ipre.cli.convert import convert
+from ipre.cli.demo import demo
+from ipre.cli.distill import distill
+from ipre.cli.ensemble import ensemble
+from ipre.cli.evaluate import evaluate
+from ipre.cli.extract import extract
+from ipre.cli.fetch_data import fetch_data
+from ipre.cli.inspect import inspect
+from ipre.cli.make_submission import make_submission
+from ipre.cli.predict import predict
+from ipre.cli.report import report
+from ipre.cli.run import run
+from ipre.cli.train_member import train_member
 from ipre.errors import IpreError
 
 
@@ -36,18 +48,18 @@ def main() -> None:
 
 
 for command in (
-    training.demo,
-    data.fetch_data,
-    data.inspect,
-    training.train_member,
-    training.ensemble,
-    training.run,
-    training.distill,
-    training.convert,
-    scoring.make_submission,
-    scoring.evaluate,
-    scoring.report,
-    predicting.predict,
-    predicting.extract,
+    demo,
+    fetch_data,
+    inspect,
+    train_member,
+    ensemble,
+    run,
+    distill,
+    convert,
+    make_submission,
+    evaluate,
+    report,
+    predict,
+    extract,
 ):
     main.add_command(command)

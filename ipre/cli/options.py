@@ -23,6 +23,11 @@ keywords = click.option(
 exact = click.option(
     "--exact", is_flag=True, help="Use floating point and every member on every pair, which is slower."
 )
+threshold = click.option(
+    "--threshold", type=click.FloatRange(0, 1), help="Keep relations over this probability.  [default: the model's own]"
+)
+ensemble_name = click.option("--name", default="ensemble", help="The ensemble's folder under RUNS.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace a member of the same name.")
 
 
 def _parse_settings(_context: click.Context, _option: click.Parameter, assignments: tuple[str, ...]) -> dict[str, Any]:
@@ -80,6 +85,33 @@ def model(command: Callable[..., None]) -> Callable[..., None]:
         command(model=model or runs / "ensemble", **others)
 
     return with_model
+
+
+def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options that name a model and say how it is run, and hands it over opened as one `model` argument."""
+
+    @keywords
+    @exact
+    @threshold
+    @model
+    @functools.wraps(command)
+    def with_loaded(model: Path, keywords: str, exact: bool, threshold: float | None, **others: Any) -> None:
+        from ipre.api import load
+
+        command(model=load(model, keywords=keywords, exact=exact, threshold=threshold), **others)
+
+    return with_loaded
+
+
+class Command(click.Command):
+    """Refuses an option that takes one value and is given twice, where click would drop the first."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if isinstance(option, click.Option) and given.count(option) > 1 and not (option.multiple or option.is_flag):
+                raise click.UsageError(f"{option.opts[0]} is given more than once. It takes one value.", ctx)
+        return super().parse_args(ctx, args)
 
 
 def close(done: str, *following: object, repeat: tuple[str, ...] = ("data", "columns", "sheet", "runs")) -> None:

@@ -1,5 +1,6 @@
 """Results as plain-text tables."""
 
+import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -12,7 +13,13 @@ if TYPE_CHECKING:
     from ipre.model import Model
 
 
+def is_main_process() -> bool:
+    """Whether this is the one process that prints, of those that `accelerate launch` may have started."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns, with Chinese characters counted as two wide."""
     body = [[f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
     lines = [list(header), *body]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
@@ -23,6 +30,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
+    """Print the scores of each class, then the overall ones."""
     from ipre.metrics.joint import JointEvaluation
 
     entities = evaluation.entities.per_type if isinstance(evaluation, JointEvaluation) else {}
@@ -46,7 +54,16 @@ def print_evaluation(evaluation: "Evaluation") -> None:
         click.echo(f"Over all classes: accuracy {evaluation.accuracy:.5f}, weighted F1 {evaluation.weighted_f1:.5f}")
 
 
+def print_member(model: "Model") -> None:
+    """Print a lone member's score on dev."""
+    manifest = model.folder.networks()[0].manifest
+    caveat = " (dev was trained on)" if manifest.config.train_on_dev else ""
+    click.echo(f"{model.path.name}: dev F1 {manifest.dev['f1']:.4f} at epoch {manifest.best_epoch}{caveat}")
+    _print_extract_threshold(model)
+
+
 def print_ensemble(model: "Model") -> None:
+    """Print an ensemble's verdicts, similarities, scores on dev and what was tuned there."""
     if (ensemble := model.ensemble) is None:
         return
     numbered = list(enumerate(ensemble.verdicts, 1))
@@ -68,6 +85,7 @@ def print_ensemble(model: "Model") -> None:
     tuned = method.selection == "greedy"
     if tuned and not model.schema.single_label:
         click.echo(f"Threshold: {method.fixed_threshold:g}")
+    _print_extract_threshold(model)
     if ensemble.gain is not None and len(compared) > 1:
         how = "cross-validated on dev" if tuned else "on the dev bags that chose both"
         click.echo(f"Gain over the best member, {how}{weighted}: {_judged(ensemble.gain)}")
@@ -75,11 +93,16 @@ def print_ensemble(model: "Model") -> None:
         click.echo(
             f"Sentence track: gain of the sentence scores over keywords alone: {_judged(ensemble.conversion.gain)}"
         )
-    if (screen := ensemble.screen) is not None:
+    if (cascade := ensemble.screen) is not None:
         click.echo(
-            f"On new text, {screen.member} screens out pairs under {screen.threshold:.3f}, which agrees with all "
-            f"members at F1 {screen.agreement:.3f} on dev and leaves {screen.work:.0%} of the work."
+            f"{cascade.member} screens out pairs under {cascade.threshold:.3f}, which agrees with all "
+            f"members at F1 {cascade.agreement:.3f} on dev and leaves {cascade.work:.0%} of the work."
         )
+
+
+def _print_extract_threshold(model: "Model") -> None:
+    if model.folder.extract_threshold is not None:
+        click.echo(f"Threshold for `ipre extract`, where most pairs are unrelated: {model.folder.extract_threshold:g}")
 
 
 def _judged(gain: "Gain") -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.records import Schema, Split
-from ipre.errors import IpreError, first_few
+from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.store.ensemble_folder import Verdict
 from ipre.store.external_folder import AnyFolder, members_in, open_member
 from ipre.store.held_out import held_out_dev
@@ -49,17 +49,20 @@ def usual_schema(folders: Sequence[AnyFolder]) -> Schema | None:
 def admit(folders: Sequence[AnyFolder], corpus: Corpus) -> Admission:
     """Sort the members into those that the corpus's dev can judge and the rest. Refuses if there is none."""
     trained = {folder.path.name: folder for folder in folders if isinstance(folder, MemberFolder)}
-    reasons = {name: reason for name, folder in trained.items() if (reason := _why_unfit(folder, corpus.schema))}
+    reasons = {name: reason for name, folder in trained.items() if (reason := why_unfit(folder, corpus.schema))}
     dev, left_out = held_out_dev(corpus, {name: folder.seen for name, folder in trained.items() if name not in reasons})
     reasons |= {name: f"trained on {share:.0%} of dev, so dev cannot judge it" for name, share in left_out.items()}
     fit = {folder.path.name: folder for folder in folders if folder.path.name not in reasons}
     if not fit:
         listed = first_few([f"{name} is {reason}" for name, reason in reasons.items()], 3, "; ")
-        raise IpreError(f"No member suits {corpus.path}: {listed}. Check --data and --runs.")
+        raise OptionError(
+            f"No member suits {corpus.path}: {listed}.", "Check {} and {}.", Option("data"), Option("runs")
+        )
     return Admission(fit, [Verdict(name=name, f1=None, kept=False, reason=why) for name, why in reasons.items()], dev)
 
 
-def _why_unfit(folder: MemberFolder, schema: Schema) -> str:
+def why_unfit(folder: MemberFolder, schema: Schema) -> str:
+    """Why the member cannot join an ensemble for this schema, whatever the dev split; empty if it can."""
     if not folder.finished:
         return "not finished"
     try:
@@ -73,5 +76,5 @@ def _why_unfit(folder: MemberFolder, schema: Schema) -> str:
     if set(own.relations) != set(schema.relations):
         return "trained for other relations"
     if own.single_label != schema.single_label:
-        return f"trained {'with' if own.single_label else 'without'} --per-sentence"
+        return "trained per sentence, not on bags" if own.single_label else "trained on bags, not per sentence"
     return ""

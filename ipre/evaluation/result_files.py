@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ipre.config.settings import Settings, read_yaml, validate
+from pydantic import ValidationError
+
+from ipre.config.settings import Settings
 from ipre.corpus.readers.official import AnswerParser, read_fields, repeated_id
 from ipre.corpus.records import Answer, Schema
-from ipre.errors import IpreError, first_few
-from ipre.utils.files import replacing, write_json, write_text
+from ipre.errors import IpreError, Option, OptionError, first_few
+from ipre.utils.files import read_text, replacing, write_json, write_text
 
 
 class Legend(Settings):
@@ -25,7 +27,10 @@ def legend_path(result: Path) -> Path:
 def read_legend(result: Path) -> Schema | None:
     """The schema that a result file was written under, if it has a legend."""
     path = legend_path(result)
-    return validate(Legend, read_yaml(path), path).labels if path.is_file() else None
+    try:
+        return Legend.model_validate_json(read_text(path)).labels if path.is_file() else None
+    except ValidationError as error:
+        raise IpreError(f"{path} does not list the labels of {result}. Write the result file again.") from error
 
 
 def write_result(path: Path, answers: Mapping[str, Answer], schema: Schema) -> None:
@@ -54,9 +59,10 @@ def read_result(path: Path, schema: Schema) -> tuple[dict[str, Answer], dict[str
 def check_ids(path: Path, lines: Mapping[str, int], gold: Mapping[str, Answer], what: str) -> None:
     """Refuse a result file whose ids are not the gold ones, which `what` describes."""
     if unknown := [item_id for item_id in lines if item_id not in gold]:
-        raise IpreError(
-            f"{path}, line {lines[unknown[0]]}: unknown id {first_few(unknown, 1)}, not among {what}. "
-            "Check --data, --split and --track."
+        raise OptionError(
+            f"{path}, line {lines[unknown[0]]}: unknown id {first_few(unknown, 1)}, not among {what}.",
+            "Check {}, {} and {}.",
+            *map(Option, ("data", "split", "track")),
         )
     if missing := [item_id for item_id in gold if item_id not in lines]:
         raise IpreError(f"{path} is missing {first_few(missing, 3)} of {what}. Add a line for each, with 0 for NA.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.records import Answer, Schema, Split
-from ipre.errors import IpreError, first_few
+from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.evaluation.result_files import check_ids, legend_path, read_result
 from ipre.inference.classifier import Classifier
 from ipre.inference.joint import JointExtractor
@@ -13,7 +13,7 @@ from ipre.metrics.f1 import Evaluation, score_answers, score_at_na_share
 from ipre.metrics.joint import JointEvaluation, score_documents
 from ipre.store.held_out import held_out_dev
 from ipre.store.model_folder import ModelFolder
-from ipre.store.seen import seen_examples
+from ipre.store.seen import seen_examples, seen_pairs
 from ipre.utils.progress import log
 
 # The share of a split that a model may have been trained on before its score there is in doubt.
@@ -35,9 +35,10 @@ def split_to_score(model: ModelFolder, corpus: Corpus, name: str | None, preferr
     if split.name == "dev" and corpus.dev_is_split_off:
         split = held_out_dev(corpus, {"model": model.seen}).dev
     seen = seen_examples(model.seen, split)
-    if name is None and not corpus.has("train") and 0.5 < seen.mean() < 1:
-        log.info("The model was trained on %d of these %d examples, so only the rest count.", seen.sum(), len(seen))
-        return split.part("dev", (~seen).tolist())
+    is_its_own_file = name is None and not corpus.has("train") and seen.mean() > 0.5
+    if is_its_own_file and not (pairs := seen_pairs(model.seen, split)).all():
+        log.info("The model was trained on %d of these %d examples, so only the rest count.", pairs.sum(), len(seen))
+        return split.part("dev", (~pairs).tolist())
     if split.name != "train" and seen.mean() > _LEAK:
         log.warning("The model was trained on %d of these %d examples, so the score flatters.", seen.sum(), len(seen))
     return split
@@ -65,10 +66,11 @@ def evaluate_file(
 ) -> Evaluation:
     """The score of a result file, given its legend if it has one. Its ids tell a split and track that are not named."""
     if corpus.schema.numbers is None and legend is None and not corpus.has("train") and path.is_file():
-        raise IpreError(
+        raise OptionError(
             f"{corpus.path} does not say what the numbers in {path} mean, since its labels may differ from the "
-            f"training data's. Put {legend_path(path).name} back beside it, or point --data to the folder that also "
-            "holds the train file."
+            f"training data's, and {legend_path(path)} is missing.",
+            "Put that file back, or point {} to the folder that also holds the train file.",
+            Option("data"),
         )
     answers, lines = read_result(path, legend if legend and corpus.schema.numbers is None else corpus.schema)
     options: list[tuple[Mapping[str, Answer], str]] = []
@@ -106,15 +108,20 @@ def check_track(track: str) -> None:
 
 def other_relations(model: ModelFolder, corpus: Corpus) -> IpreError:
     """The error for data that the model was not trained for."""
-    return IpreError(
+    return OptionError(
         f"{model.path} was trained for other relations or another task than {corpus.path} has: "
-        f"{first_few(model.schema.relations, 3)}. Check --model and --data."
+        f"{first_few(model.schema.relations, 3)}.",
+        "Check {} and {}.",
+        Option("model"),
+        Option("data"),
     )
 
 
 def _check_bags(model: ModelFolder, corpus: Corpus) -> None:
     if corpus.per_sentence and not model.schema.single_label:
-        raise IpreError(f"{model.path} was trained on bags. Leave out --per-sentence, or train with it.")
+        raise OptionError(
+            f"{model.path} was trained on bags.", "Leave out {}, or train with it.", Option("per_sentence")
+        )
 
 
 def _score(
@@ -125,5 +132,5 @@ def _score(
     if not 0 < na_share < 1:
         raise IpreError(f"The NA share must be between 0 and 1, such as 0.94; got {na_share}.")
     if all(gold.values()):
-        raise IpreError("The split has no NA example to weight. Leave out --na-share.")
+        raise OptionError("The split has no NA example to weight.", "Leave out {}.", Option("na_share"))
     return score_at_na_share(gold, answers, schema, na_share)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ipre.corpus.corpus import Corpus
-from ipre.errors import IpreError
+from ipre.errors import Option, OptionError
 from ipre.evaluation.result_files import legend_path, write_result
 from ipre.evaluation.scoring import check_track, other_relations
 from ipre.inference.classifier import Classifier
@@ -24,7 +24,7 @@ def submit(
     for track, out in outs.items():
         check_track(track)
         if out.suffix.lower() in _OTHER_FORMATS:
-            raise IpreError(f"--out {out}: a result file is tab-separated text. Give it a name that ends in .txt.")
+            raise OptionError(f"{out}: a result file is tab-separated text.", "Let {} end in .txt.", Option("out"))
         for written in (out, legend_path(out)):
             check_not_among(written, corpus.files, "one of the data's own files")
             check_not_among(written, others, "a file that the model reads")

@@ -35,6 +35,7 @@ def relation_graph(predictions: Sequence[Prediction]) -> Any:
 
 
 def write_graphml(path: Path, predictions: Sequence[Prediction]) -> None:
+    """Write the relation graph as GraphML."""
     content = io.BytesIO()
     networkx.write_graphml_xml(relation_graph(predictions), content, named_key_ids=False)
     with replacing(path) as scratch:

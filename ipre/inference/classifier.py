@@ -10,6 +10,7 @@ import numpy as np
 from ipre.corpus.records import Answer, Bag, Split
 from ipre.decision.decider import Decider, Decision, Gate
 from ipre.decision.keywords import load_rules
+from ipre.decision.voting import weighted_mean
 from ipre.ensembling.tables import sentence_scores
 from ipre.inference.committee import Committee
 from ipre.metrics.probabilities import Probabilities
@@ -66,6 +67,11 @@ class Classifier:
         carried = evidence.sentence_answers(len(split.sentence_ids), self.schema.relations)
         by_id = dict(zip(split.sentence_ids, carried, strict=True))
         return {sentence_id: by_id[sentence_id] for sentence_id in split.sentence_order or by_id}
+
+    def probabilities(self, bags: Sequence[Bag]) -> Probabilities:
+        """The members' mean [bags, relations] on new bags, with no cascade."""
+        readings = map(self.committee.read, self.committee.chunks(bags))
+        return np.concatenate([weighted_mean(reading.tables, self.folder.weights) for reading in readings])
 
     def on_bags(self, bags: Sequence[Bag], decider: Decider) -> tuple[Decision, Probabilities]:
         """What `decider` makes of new bags, and scores [sentences, relations] at least for those that it answers."""

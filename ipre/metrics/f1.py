@@ -18,23 +18,27 @@ LEAST_AGREEMENT = 0.98
 class Score:
     """Counts of (id, relation) pairs, "no relation" left out."""
 
-    right: int
+    right: int  # the true positives
     predicted: float  # whole, unless NA is weighted
     gold: int
 
     @property
     def precision(self) -> float:
+        """0 where nothing is predicted."""
         return self.right / self.predicted if self.predicted else 0.0
 
     @property
     def recall(self) -> float:
+        """0 where there is no gold relation."""
         return self.right / self.gold if self.gold else 0.0
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall."""
         return 2 * self.right / (self.predicted + self.gold) if self.right else 0.0
 
     def as_dict(self) -> dict[str, float]:
+        """The scores and the counts, under the keys that JSON output has."""
         return {key: getattr(self, key) for key in ("precision", "recall", "f1", "right", "predicted", "gold")}
 
 
@@ -52,12 +56,13 @@ class Evaluation(Score):
 
 
 def micro_score(gold: Iterable[Answer], predicted: Iterable[Answer]) -> Score:
-    right = said = wanted = 0
+    """The score over all relations, of answers in the same order as the gold ones."""
+    true_positives = predicted_count = gold_count = 0
     for (truth, answer), count in Counter(zip(gold, predicted, strict=True)).items():
-        right += count * len(truth & answer)
-        said += count * len(answer)
-        wanted += count * len(truth)
-    return Score(right, said, wanted)
+        true_positives += count * len(truth & answer)
+        predicted_count += count * len(answer)
+        gold_count += count * len(truth)
+    return Score(true_positives, predicted_count, gold_count)
 
 
 def score_answers(gold: Mapping[str, Answer], predicted: Mapping[str, Answer], schema: Schema) -> Evaluation:
@@ -91,18 +96,19 @@ def real_na_weight(gold: Sequence[Answer]) -> float:
 def score_at_na_share(
     gold: Mapping[str, Answer], predicted: Mapping[str, Answer], schema: Schema, na_share: float
 ) -> Evaluation:
+    """As `score_answers`, with false alarms on NA examples weighted as if those made up this share."""
     plain, extra = score_answers(gold, predicted, schema), na_weight(list(gold.values()), na_share) - 1
     alarms = Counter(name for item_id, truth in gold.items() if not truth for name in predicted[item_id])
     scores = {n: Score(s.right, s.predicted + extra * alarms[n], s.gold) for n, s in plain.per_relation.items()}
     return Evaluation(plain.right, plain.predicted + extra * alarms.total(), plain.gold, scores)
 
 
-def per_class(right: Iterable[str], predicted: Iterable[str], gold: Iterable[str]) -> dict[str, Score]:
+def per_class(true_positives: Iterable[str], predicted: Iterable[str], gold: Iterable[str]) -> dict[str, Score]:
     """Each argument names the class of every item that it counts."""
-    hits, said, wanted = Counter(right), Counter(predicted), Counter(gold)
-    return {name: Score(hits[name], said[name], wanted[name]) for name in said | wanted}
+    correct, of_predicted, of_gold = Counter(true_positives), Counter(predicted), Counter(gold)
+    return {name: Score(correct[name], of_predicted[name], of_gold[name]) for name in of_predicted | of_gold}
 
 
 def _per_relation(gold: Sequence[Answer], predicted: Sequence[Answer]) -> dict[str, Score]:
-    right = map(frozenset.intersection, gold, predicted)
-    return per_class(*map(chain.from_iterable, (right, predicted, gold)))
+    true_positives = map(frozenset.intersection, gold, predicted)
+    return per_class(*map(chain.from_iterable, (true_positives, predicted, gold)))

@@ -31,6 +31,7 @@ class JointEvaluation(Evaluation):
 
     @property
     def tasks(self) -> dict[str, TaskScore]:
+        """By the names that JSON output has."""
         return {"entity": self.entities, "relation_boundaries": self.boundaries, "relation_strict": self.strict}
 
     def as_dict(self) -> dict[str, Any]:
@@ -41,12 +42,14 @@ class JointEvaluation(Evaluation):
 
 
 def score_documents(gold: Sequence[Document], predicted: Sequence[Document], schema: Schema) -> JointEvaluation:
+    """The three scores of predicted documents, given the gold ones in the same order."""
+
     def task(items: Callable[[Document], Items]) -> TaskScore:
-        wanted, said = (
+        in_gold, in_predicted = (
             {(kind, (n, key)) for n, d in enumerate(side) for kind, key in items(d)} for side in (gold, predicted)
         )
-        classes = per_class(*([kind for kind, _ in side] for side in (wanted & said, said, wanted)))
-        return TaskScore(len(wanted & said), len(said), len(wanted), dict(sorted(classes.items())))
+        classes = per_class(*([kind for kind, _ in side] for side in (in_gold & in_predicted, in_predicted, in_gold)))
+        return TaskScore(len(in_gold & in_predicted), len(in_predicted), len(in_gold), dict(sorted(classes.items())))
 
     def relations(document: Document, typed: bool) -> Items:
         found: Items = set()

@@ -39,6 +39,7 @@ class ProbabilityTable:
         return replace(self, ids=ids, relations=relations, values=values)
 
     def save(self, path: Path) -> None:
+        """Write it as .npz, whole or not at all."""
         with replacing(path) as scratch:
             np.savez(
                 scratch,
@@ -52,6 +53,7 @@ class ProbabilityTable:
 
     @classmethod
     def load(cls, path: Path) -> "ProbabilityTable":
+        """Read and check an .npz file."""
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
                 if (version := int(arrays.get("format_version", FORMAT_VERSION))) > FORMAT_VERSION:
@@ -87,6 +89,7 @@ def most_probable(values: Probabilities, over: float | Probabilities) -> Decisio
 
 
 def to_answers(decisions: Decisions, relations: Sequence[str]) -> list[Answer]:
+    """Each row of [bags, relations] as the set of its relations' names."""
     answers = [NO_RELATION] * len(decisions)
     for row, column in np.argwhere(decisions).tolist():
         answers[row] = answers[row] | {relations[column]}
@@ -94,6 +97,7 @@ def to_answers(decisions: Decisions, relations: Sequence[str]) -> list[Answer]:
 
 
 def to_decisions(answers: Sequence[Answer], relations: Sequence[str]) -> Decisions:
+    """The reverse of `to_answers`. A name that is not among the relations is left out."""
     kinds = {answer: number for number, answer in enumerate(dict.fromkeys(answers))}
     rows = np.array([[name in answer for name in relations] for answer in kinds], dtype=bool)
     return rows.reshape(len(kinds), len(relations))[[kinds[answer] for answer in answers]]

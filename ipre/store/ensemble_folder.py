@@ -15,7 +15,7 @@ from ipre.corpus.records import Schema
 from ipre.errors import IpreError
 from ipre.metrics.bootstrap import Gain
 from ipre.store.external_folder import AnyFolder, ExternalFolder, open_member
-from ipre.store.folder_files import has_keys, holds_files, remove_files
+from ipre.store.folder_files import has_keys, holds_files, remove_files, taken
 from ipre.store.manifest import FORMAT_VERSION, damaged
 from ipre.store.member_folder import INT8, MANIFEST, MemberFolder
 from ipre.utils.files import write_json
@@ -82,7 +82,7 @@ def check_free_for_ensemble(path: Path) -> None:
         entry.is_file() or (entry != path / _MEMBERS and entry not in copies and holds_files(entry))
         for entry in entries
     ):
-        raise IpreError(f"{path} holds something other than an ensemble. Choose another --name, or move it away.")
+        raise taken(path, "an ensemble")
 
 
 def save_ensemble(path: Path, manifest: EnsembleManifest, members: Sequence[AnyFolder]) -> None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ipre.corpus.corpus import SPLITS
+from ipre.errors import IpreError, Option, OptionError
 
 TABLES = "tables"
 # What a kill in the middle of a write leaves behind.
@@ -41,6 +42,13 @@ def has_keys(path: Path, *keys: str) -> bool:
 def holds_files(folder: Path) -> bool:
     """Whether any file that is not hidden lies in the folder or under it."""
     return any(not path.is_dir() and not path.name.startswith(".") for path in folder.rglob("*"))
+
+
+def taken(folder: Path, expected: str) -> IpreError:
+    """The error for a folder that holds the user's own files."""
+    return OptionError(
+        f"{folder} holds something other than {expected}.", "Choose another {}, or move it away.", Option("name")
+    )
 
 
 def remove_files(folder: Path, patterns: Iterable[str]) -> None:

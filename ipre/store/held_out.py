@@ -1,14 +1,14 @@
 """The part of dev on which members can be judged, because none of them was trained on it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ipre.corpus.corpus import Corpus
-from ipre.corpus.records import Split
+from ipre.corpus.records import Bag, Document, Split
 from ipre.store.seen import Hashes, seen_examples, seen_pairs
 from ipre.utils.progress import log
 
@@ -57,7 +57,7 @@ def held_out_dev(corpus: Corpus, seen: Mapping[str, Hashes]) -> HeldOut:
     judged = Subset.of(dev, unseen)
     if seen and not names and corpus.dev_is_split_off:
         # Their own dev was another part of the same file, and is what they have not seen of it.
-        whole = corpus.labelled_split("train").followed_by(dev)
+        whole = _whole_file(corpus)
         names, unseen = admitted(whole, seen_pairs)
         judged = whole.part("dev", unseen.tolist()) if names else dev
     elif seen and not names:
@@ -68,3 +68,21 @@ def held_out_dev(corpus: Corpus, seen: Mapping[str, Hashes]) -> HeldOut:
     if judged is not dev:
         log.info("Some of dev was trained on, so the %d examples that were not take its place.", unseen.sum())
     return HeldOut(judged, {name: float(seen_pairs(seen[name], dev).mean()) for name in seen if name not in names})
+
+
+def own_splits(corpus: Corpus, seen: Hashes) -> tuple[Split, Split]:
+    """The train and dev that a member with these hashes had, if its dev was split off this corpus's one file."""
+    whole = _whole_file(corpus)
+    trained_on = seen_examples(seen, whole)
+    return whole.part("train", trained_on.tolist()), whole.part("dev", (~trained_on).tolist())
+
+
+def _whole_file(corpus: Corpus) -> Split:
+    """Train and a split-off dev together, in the order of the file's rows, by which their examples are numbered."""
+    whole = corpus.labelled_split("train").followed_by(corpus.labelled_split("dev"))
+    bags, documents = sorted(whole.bags, key=_row), sorted(whole.documents, key=_row)
+    return replace(whole, bags=bags, documents=documents)
+
+
+def _row(example: Bag | Document) -> int:
+    return int(example.id)

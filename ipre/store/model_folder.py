@@ -9,7 +9,7 @@ import numpy as np
 from ipre.config.keywords import KeywordRules
 from ipre.config.recipe import Method
 from ipre.corpus.records import Schema
-from ipre.errors import IpreError, first_few
+from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.store.ensemble_folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_copies
 from ipre.store.external_folder import AnyFolder, ExternalFolder, open_member, trained_in
 from ipre.store.manifest import damaged, read_manifest
@@ -49,12 +49,22 @@ class ModelFolder:
         own = [copy.path / name for copies in self.copies.values() for copy in copies for name in copy.files]
         return own if self.ensemble is None else [self.path / ENSEMBLE_MANIFEST, *own]
 
+    @property
+    def dev_f1(self) -> float:
+        """As it was measured when the model was made, before the keyword rules."""
+        return (self.ensemble or self.networks()[0].manifest).dev["f1"]
+
+    @property
+    def layers(self) -> int:
+        """Of all its networks together."""
+        return sum(folder.shape[0] for folder in self.trained.values())
+
     def networks(self) -> list[MemberFolder]:
         """Every member, to read new text with. Refuses a model that has an external one."""
         if external := [name for name in self.copies if name not in self.trained]:
             raise IpreError(
                 f"{self.path} cannot read new text, because {first_few(external)} has tables but no network. "
-                "Ensemble the others alone, naming each with --member."
+                "Make an ensemble that names only the other members."
             )
         return list(self.trained.values())
 
@@ -73,7 +83,9 @@ class ModelFolder:
             return cls(path, ensemble.relations, copies, *settings, ensemble)
         member = open_member(path)
         if isinstance(member, ExternalFolder):
-            raise IpreError(f"{path} has tables but no network, so it cannot read new text. Name another --model.")
+            raise OptionError(
+                f"{path} has tables but no network, so it cannot read new text.", "Name another {}.", Option("model")
+            )
         if not member.finished:
             raise _no_model(path)
         manifest, teacher = member.manifest, member.manifest.taught
@@ -93,9 +105,10 @@ def _no_model(path: Path) -> IpreError:
     if (path / WEIGHTS).exists():
         return damaged(path, f"{MANIFEST} is missing")
     if trained := [str(member.path) for member in trained_in(path) + trained_in(path.parent)]:
-        return IpreError(
-            f"There is no model at {path}. Combine the trained members with `ipre ensemble`, or name one with "
-            f"--model: {first_few(trained)}."
+        return OptionError(
+            f"There is no model at {path}, but there are trained members: {first_few(trained)}.",
+            "Combine them with `ipre ensemble`, or name one with {}.",
+            Option("model"),
         )
     return IpreError(
         f"There is no model at {path}. Make one with `ipre train-member --data YOUR_DATA` and then "

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.instances import read_instances
 from ipre.corpus.records import Bag, Split
-from ipre.decision.voting import weighted_mean
+from ipre.decision.decider import Decider
 from ipre.errors import ColumnError, IpreError, Option, OptionError, SheetError
-from ipre.inference.classifier import Classifier
 from ipre.metrics.probabilities import Probabilities, ProbabilityTable
 from ipre.store.member_folder import FromTeacher
+from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import Hashes
 from ipre.training.run_folder import SOFT_TARGETS
 from ipre.utils.progress import log
@@ -31,14 +31,24 @@ _ENOUGH_SENTENCES, _EPOCHS = 15_000, (2, 12)
 _SAMPLE_STREAM = 2
 
 
+class TeacherModel(Protocol):
+    """What distillation needs of a model of bags."""
+
+    folder: ModelFolder
+    decider: Decider
+
+    def probabilities(self, bags: Sequence[Bag]) -> Probabilities:
+        """[bags, relations]."""
+
+
 def student_config(
-    teacher: Classifier, splits: Sequence[Split], name: str | None, settings: Mapping[str, Any]
+    teacher: TeacherModel, splits: Sequence[Split], name: str | None, settings: Mapping[str, Any]
 ) -> BagConfig:
     """What the config leaves open follows from the teacher, and from how much text the splits hold."""
     config = load_config(name or "distill", settings)
     if not isinstance(config, BagConfig) or not config.reads_sentences_alone:
         raise IpreError("A student reads each sentence alone. Leave `kind` as bag and `layout` as marked.")
-    folders = teacher.committee.folders
+    folders = teacher.folder.networks()
     depth = int(np.clip(sum(folder.shape[0] for folder in folders) // _SMALLER, *_DEPTHS))
     sentences = sum(min(len(bag.sentences), config.max_sentences) for split in splits for bag in split.bags)
     usual = {
@@ -51,6 +61,7 @@ def student_config(
 
 
 def read_unlabelled(path: Path) -> Split:
+    """The pairs in a file, as `predict` reads them."""
     try:
         table = read_instances(path, labelled=False)
     # The options `columns` and `sheet` describe the labelled data, so they are no mend here.
@@ -66,7 +77,7 @@ def read_unlabelled(path: Path) -> Split:
 class Teaching:
     """A teacher, and the student's config and further text."""
 
-    teacher: Classifier
+    teacher: TeacherModel
     config: BagConfig
     unlabelled: Sequence[Split]
 
@@ -116,16 +127,14 @@ class Teaching:
             table = ProbabilityTable.load(path)
         else:
             log.info("The teacher reads %d sentences.", len(lessons))
-            table = ProbabilityTable(ids, self.teacher.schema.relations, self._probabilities(asked))
+            table = ProbabilityTable(ids, self.teacher.folder.schema.relations, self._probabilities(asked))
             table.save(path)
         targets = table.aligned(ids, schema.relations, path).values
         return imitation_plan(lessons, targets.reshape(len(lessons), 2, -1), config, student.tokenizer)
 
     def _probabilities(self, bags: Sequence[Bag]) -> Probabilities:
-        committee = self.teacher.committee
-        readings = map(committee.read, committee.chunks(bags))
-        values = np.concatenate([weighted_mean(reading.tables, committee.weights) for reading in readings])
-        if self.teacher.schema.single_label:
+        values = self.teacher.probabilities(bags)
+        if self.teacher.folder.schema.single_label:
             return values
         # A member answers over 0.5, so the odds are scaled to put the teacher's threshold there.
         threshold = self.teacher.decider.threshold

@@ -17,11 +17,11 @@ from ipre.errors import IpreError
 from ipre.store.cache import member_table
 from ipre.store.encoder_files import encoder_files, has_changed
 from ipre.store.folder_files import checksum
-from ipre.store.held_out import Subset
+from ipre.store.held_out import Subset, own_splits
 from ipre.store.member_folder import MANIFEST, SEEN, UNFINISHED, FromTeacher, Manifest, MemberFolder
 from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import Hashes, hashes_of, seen_pairs
-from ipre.training.run_folder import HOW_TO_REPLACE, can_resume, changes, check_free_for_member, claimed, put_in_place
+from ipre.training.run_folder import can_resume, changes, check_free_for_member, claimed, holds_another, put_in_place
 from ipre.utils.files import replacing, write_json
 from ipre.utils.progress import log
 
@@ -49,9 +49,13 @@ def is_trained(config: AnyConfig, corpus: Corpus, path: Path, teacher: Teacher |
         can_resume(path, identity, overwrite=False)
         return False
     saved = folder.manifest
+    if corpus.dev_is_split_off and identity["data"] != saved.trained_on:
+        # It may have been split in another way.
+        as_split_then = "-".join(part.labelled_fingerprint for part in own_splits(corpus, folder.seen))
+        identity["data"] = identity["data"].replace(corpus.training_fingerprint, as_split_then)
     before = _identity(saved.config, saved.relations, saved.trained_on) | {"pretrained": False}
     if changed := changes(before, identity | {"pretrained": has_changed(saved.config, saved.encoder_files)}):
-        raise IpreError(f"{path} holds a finished member with other settings ({changed}). {HOW_TO_REPLACE}")
+        raise holds_another(f"{path} holds a finished member with other settings ({changed}).")
     folder.verify()
     return True
 

@@ -63,7 +63,7 @@ def _attempt_apart(config: AnyConfig, corpus: Corpus, path: Path, free: SimpleQu
             cause: str = worker.submit(_attempt, config, corpus, path).result()
             return cause
     except BrokenProcessPool:
-        return "Its process was killed, perhaps for lack of memory. Try fewer --jobs."
+        return "Its process was killed, perhaps for lack of memory. Try fewer jobs."
     finally:
         free.put(environment)
 

@@ -11,13 +11,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ipre.errors import IpreError
-from ipre.store.folder_files import PARTIAL_FILES, has_keys, holds_files, remove_files
+from ipre.errors import IpreError, Option, OptionError
+from ipre.store.folder_files import PARTIAL_FILES, has_keys, holds_files, remove_files, taken
 from ipre.store.member_folder import MANIFEST, MEMBER_FILES, UNFINISHED, MemberFolder
 from ipre.utils.files import write_json
 
 SOFT_TARGETS = "soft-targets.npz"
-HOW_TO_REPLACE = "Choose another --name or pass --overwrite; with `ipre run`, choose another --runs or delete it."
 _STARTED = "started.json"
 # All that a run writes into `unfinished/`. What marks the folder as ipre's own is removed last.
 _SCRATCH_FILES = ("checkpoint.safetensors", "epoch-*.safetensors", ".tmp??????", SOFT_TARGETS, *MEMBER_FILES, _STARTED)
@@ -44,15 +43,21 @@ def changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
     )
 
 
+def holds_another(cause: str) -> IpreError:
+    """The error for a folder that another member or run has."""
+    mend = "Choose another {} or pass {}; for a recipe, choose another {} or delete the folder."
+    return OptionError(cause, mend, *map(Option, ("name", "overwrite", "runs")))
+
+
 def check_free_for_member(path: Path) -> None:
     """Refuse a folder that holds files, unless they are a member's or an unfinished run's."""
     scratch = path / UNFINISHED
     started = _is_started(scratch)
     if not started and holds_files(scratch):
-        raise IpreError(f"{scratch} holds something other than a member's run. Choose another --name, or move it away.")
+        raise taken(scratch, "a member's unfinished run")
     is_member = has_keys(path / MANIFEST, "format_version", "checksums")
     if path.is_file() or (not started and not is_member and holds_files(path)):
-        raise IpreError(f"{path} holds something other than a member. Choose another --name, or move it away.")
+        raise taken(path, "a member")
 
 
 def can_resume(path: Path, identity: Mapping[str, Any], overwrite: bool) -> bool:
@@ -62,9 +67,8 @@ def can_resume(path: Path, identity: Mapping[str, Any], overwrite: bool) -> bool
         return False
     changed = changes(json.loads((scratch / _STARTED).read_bytes()), identity)
     if changed and not overwrite:
-        raise IpreError(
-            f"{path} holds an unfinished run with other settings ({changed}), which only the earlier command resumes. "
-            + HOW_TO_REPLACE
+        raise holds_another(
+            f"{path} holds an unfinished run with other settings ({changed}), which only the earlier command resumes."
         )
     return not changed
 
@@ -78,7 +82,9 @@ def claimed(path: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterato
     try:
         lock = FileLock(path / ".lock").acquire(timeout=0)
     except Timeout as error:
-        raise IpreError(f"Another process is training {path}. Wait for it, or choose another --name.") from error
+        raise OptionError(
+            f"Another process is training {path}.", "Wait for it, or choose another {}.", Option("name")
+        ) from error
     with lock:
         # A member that an earlier attempt had half finished here is written again in any case.
         remove_files(scratch, MEMBER_FILES if can_resume(path, identity, overwrite) else _SCRATCH_FILES[:-1])

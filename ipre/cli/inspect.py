@@ -1,8 +1,7 @@
-"""Commands that get and examine data."""
+"""`ipre inspect`."""
 
 import dataclasses
 import json
-from pathlib import Path
 
 import click
 
@@ -12,18 +11,7 @@ from ipre.cli.printing import print_table
 from ipre.errors import first_few
 
 
-@click.command()
-@click.option("--data", type=options.PATH, default="data", help="The folder to fill.")
-@click.option("--url", help="A mirror: the address under which the release's data/ folder lies.")
-def fetch_data(data: Path, url: str | None) -> None:
-    """Download and verify the official IPRE release."""
-    from ipre.corpus.download import RELEASE_FILES, fetch_release
-
-    written = fetch_release(data, url, RELEASE_FILES)
-    options.close(f"Wrote {len(written)} files to {data}; all {len(RELEASE_FILES)} are verified.", "inspect")
-
-
-@click.command()
+@click.command(cls=options.Command)
 @options.data
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every place of every fault.")
 def inspect(data: "ipre.Data", as_json: bool) -> None:

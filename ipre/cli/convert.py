@@ -1,0 +1,20 @@
+"""`ipre convert`."""
+
+from pathlib import Path
+
+import click
+
+import ipre
+from ipre.cli import options
+
+
+@click.command(cls=options.Command)
+@options.model
+@options.data
+def convert(model: Path, data: "ipre.Data") -> None:
+    """Let a model predict in int8 on the CPU, where that keeps its answers. Training does this by itself."""
+    outcomes = ipre.convert(model, data=data)
+    for name, outcome in outcomes.items():
+        click.echo(f"{name} predicts in {outcome}.")
+    done = f"Converted {sum(outcome.converted for outcome in outcomes.values())} of {len(outcomes)} members."
+    options.close(done, "predict", "PAIRS_FILE", repeat=("model", "runs"))
