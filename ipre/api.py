@@ -23,14 +23,16 @@ from ipre.errors import IpreError, Option, OptionError
 from ipre.evaluation.result_files import read_legend
 from ipre.evaluation.scoring import check_same_task, evaluate_file, split_to_score
 from ipre.evaluation.submissions import submit
-from ipre.export.destinations import EXTRACT_SUFFIXES, PREDICT_SUFFIXES, write_answered_table
+from ipre.export.destinations import EXTRACT_SUFFIXES, PREDICT_SUFFIXES, write_answered_table, write_people
+from ipre.extraction.pipeline import ExtractedPairs
 from ipre.inference.records import Prediction, Predictor
 from ipre.metrics.f1 import Evaluation
 from ipre.model import FilePath, Model, ModelOptions, model_of
 from ipre.store.ensemble_folder import check_free_for_ensemble
 from ipre.store.external_folder import ExternalFolder, open_member, trained_in
+from ipre.store.folder_files import holds_files
 from ipre.store.member_folder import MemberFolder
-from ipre.store.model_folder import ModelFolder
+from ipre.store.model_folder import PEOPLE, ModelFolder
 from ipre.training.distillation import Teaching, read_unlabelled, student_config
 from ipre.training.member_run import train_into
 from ipre.training.run_folder import run_folder
@@ -58,7 +60,7 @@ def load(
     exact: bool = False,
     threshold: float | None = None,
 ) -> Model:
-    """Open a member or an ensemble. Its weights are read at the first prediction.
+    """Open a member or an ensemble, or the shipped model by its name, "people". Its weights are read at the first prediction.
 
     `keywords` is a keyword file, "none", or "auto" for the model's own rules. `exact` works in floating point, with
     every member on every bag. `threshold` replaces both of the stored ones: for given pairs, and for running text.
@@ -193,6 +195,8 @@ def convert(model: Model | FilePath = "runs/ensemble", *, data: Source | Data = 
 
     opened, corpus = _open(model, data, "train")
     check_same_task(opened.folder, corpus)
+    if any(member.is_shipped for member in opened.folder.trained.values()):
+        raise IpreError(f"{opened.path.name} ships converted, and is never changed. Name a model of your own.")
     train, copies = corpus.labelled_split("train"), opened.folder.copies
     return {
         name: convert_member([copy for copy in copies[name] if isinstance(copy, MemberFolder)], train)
@@ -283,12 +287,32 @@ def predict_file(
     return predictions
 
 
-def extract_file(model: Model, file: Path, out: Path | None, names: Path | None) -> list[Any]:
-    """Find the relations in a text file, and write them to `out`, or else to standard output."""
+def extract_file(
+    model: Model, file: Path, out: Path | None, names: Path | None, people: Path | None = None
+) -> list[Any]:
+    """Find the relations in a text file, and write them to `out`, or else to standard output.
+
+    `people` names a further file, for everyone who was found.
+    """
     _check_output(out, EXTRACT_SUFFIXES, model, file, names)
+    _check_output(people, PREDICT_SUFFIXES, model, file, names)
+    if people is not None:
+        model.as_classifier()  # a joint model finds no people, and refuses
+        if out is not None and people.resolve() == out.resolve():
+            raise IpreError(f"{out} is named for both the relations and the people. Give each a file of its own.")
     found = model.extract(file, names)
     model.write_extracted(found, out, file.name)
+    if people is not None and isinstance(found, ExtractedPairs):
+        write_people(people, found.people)
     return found
+
+
+def default_model(runs: Path) -> Path:
+    """What reads new text where no model is named: the ensemble in `runs` or, if that folder holds nothing, `people`."""
+    if holds_files(runs):
+        return runs / "ensemble"
+    log.info("%s holds no model of yours, so the shipped model `people` is used.", runs)
+    return PEOPLE
 
 
 def corpus_of(data: Source | Data, like: Schema | None = None, alone_as: str = "train") -> Corpus:

@@ -8,6 +8,10 @@ class IpreError(Exception):
     """A fault in the user's files or options. The message names the place, the cause and the mend."""
 
 
+class EncoderUnavailable(IpreError):
+    """A pretrained encoder is neither cached nor within reach."""
+
+
 class Option(NamedTuple):
     """An option by its Python keyword, and the value to give it, if one is meant."""
 

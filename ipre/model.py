@@ -15,13 +15,14 @@ from ipre.evaluation.scoring import evaluate_classifier, evaluate_extractor
 from ipre.export.destinations import write_extractions, write_pairs
 from ipre.export.rows import Rows, entity_rows, pair_rows, with_predictions
 from ipre.extraction.entities import Extraction, to_extraction
+from ipre.extraction.people import PersonMention, mentions_in, name_documents
+from ipre.extraction.pipeline import ExtractedPairs, extract_relations
 from ipre.extraction.sentences import read_sentences
 from ipre.inference.classifier import Classifier
 from ipre.inference.joint import JointExtractor
 from ipre.inference.records import Prediction, Predictor
 from ipre.metrics.f1 import Evaluation
 from ipre.store.model_folder import ModelFolder
-from ipre.utils.progress import log
 
 if TYPE_CHECKING:
     import pandas
@@ -107,7 +108,7 @@ class Model(ABC):
     def extract(self, text: Any, names: "Names | None" = None) -> Any:
         """The related pairs of people in plain text: a string, a `Path`, several strings, records or a DataFrame.
 
-        `names` lists the people, or maps each to their other names; without it a tagger finds them.
+        `names` lists the people, or maps each to their other names; without it they are found.
         The result is a list of `Prediction`, or from a joint model one `Extraction` for each sentence.
         """
         found = self._extract(text, names)
@@ -117,6 +118,15 @@ class Model(ABC):
 
         header, rows = self._rows(found)
         return pandas.DataFrame(rows, columns=header)
+
+    def find_people(
+        self,
+        text: "str | os.PathLike[str] | Iterable[str | Mapping[str, Any]] | pandas.DataFrame",
+        names: "Names | None" = None,
+    ) -> list[PersonMention]:
+        """Every mention of a person in plain text, in order. Both arguments are as for `extract`."""
+        finder = self.as_classifier().name_finder if names is None else None
+        return list(mentions_in(name_documents(read_sentences(text), names, finder)))
 
     @abstractmethod
     def write_extracted(self, found: Sequence[Any], out: Path | None, title: str) -> None:
@@ -148,7 +158,7 @@ class PairModel(Model):
         return self.classifier
 
     def write_extracted(self, found: Sequence[Prediction], out: Path | None, title: str) -> None:
-        write_pairs(out, found, title)
+        write_pairs(out, found, title, found.people if isinstance(found, ExtractedPairs) else None)
 
     def score(self, split: Split, track: str = "bag", na_share: float | None = None) -> Evaluation:
         return evaluate_classifier(self.classifier, split, track, na_share)
@@ -159,12 +169,7 @@ class PairModel(Model):
         return classifier_page(self.classifier, split)
 
     def _extract(self, text: Any, names: "Names | None") -> list[Prediction]:
-        from ipre.extraction.pairs import extract_relations
-
-        sentences, predictor = read_sentences(text), Predictor.for_running_text(self.classifier)
-        if predictor.decider.threshold:
-            log.info("Relations over the threshold %g are kept.", predictor.decider.threshold)
-        return extract_relations(predictor, sentences, names)
+        return extract_relations(self.classifier, read_sentences(text), names)
 
     def _rows(self, found: Sequence[Prediction]) -> Rows:
         return pair_rows(found)

@@ -56,9 +56,9 @@ def publish(hub_id, model_class, weights, **architecture):
         weights = {name: w.T.contiguous().T if w.ndim == 2 else w for name, w in model.state_dict().items()}
         torch.save(weights, folder / "pytorch_model.bin")
     (folder / "vocab.txt").write_text("\n".join(words) + "\n", encoding="utf-8")
-    tokenizer = {"do_lower_case": hub_id.startswith(("hfl", "nghuyong"))}
-    tokenizer |= {"tokenizer_class": "BertTokenizer"} if "modernbert" in hub_id else {}
-    (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": hub_id.startswith(("hfl", "nghuyong"))}))
+    if "modernbert" in hub_id:
+        transformers.BertTokenizer.from_pretrained(folder).save_pretrained(folder)
     return folder
 
 

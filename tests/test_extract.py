@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from ipre.config.keywords import KeywordRules
 from ipre.decision.keywords import KeywordMatcher
-from ipre.extraction.pairs import build_bags
-from ipre.extraction.people import find_people
+from ipre.extraction import pairs as pairing
+from ipre.extraction.people import mentions_in, name_documents
 from ipre.extraction.sentences import read_sentences
 
 STORY = "第一回\n王立诚和李怀远出席了开幕式。立诚的父亲是李怀远。\n陈若兰的老师是周明华。\n"
@@ -23,7 +23,12 @@ def texts(source):
 
 
 def people(text, names=None):
-    return [(text[a:b], who) for (a, b), who in find_people([text], names)[0]]
+    found = mentions_in(name_documents(read_sentences(text), names, None))
+    return [(text[one["start"] : one["end"]], one["person"]) for one in found]
+
+
+def build_bags(sentences, names):
+    return pairing.build_bags(name_documents(sentences, names, None), pairing.Pairing())
 
 
 def test_sentences_end_after_their_closing_quotes():

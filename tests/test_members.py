@@ -37,6 +37,8 @@ KINDS = [
     {"layout": "joined", "features": "v3", "pooling": "attention", "encoder": "ernie"},
     {"encoder": "ernie-3"},
     {"both_ways": False, "dense": False},
+    {"layout": "one-pass"},
+    {"layout": "one-pass", "pooling": "max", "features": "v1", "encoder": "ernie-3", "frozen_share": 0},
     {"encoder": "tiny/electra"},
     {"kind": "ksbert", "graph": False},
 ]

@@ -16,12 +16,13 @@ from ipre.cli import options
     type=options.PATH,
     help="A .jsonl, .csv, .tsv, .xlsx, .graphml or .html file.  [default: JSON Lines on stdout]",
 )
+@click.option("--people", type=options.PATH, help="Also write who was found to this .csv, .tsv, .xlsx or .jsonl file.")
 @options.loaded_model
-def extract(file: Path, names: Path | None, out: Path | None, model: "ipre.Model") -> None:
+def extract(file: Path, names: Path | None, out: Path | None, people: Path | None, model: "ipre.Model") -> None:
     """Find the people in a plain-text FILE, and how they are related."""
     from ipre.api import extract_file
 
-    found = extract_file(model, file, out, names)
+    found = extract_file(model, file, out, names, people)
     done = f"Wrote {out or 'the answers'}: {sum(len(record['relations']) for record in found)} relations."
     if out is not None and out.suffix.lower() == ".html":
         click.echo(f"{done} Open it in a browser.", err=True)

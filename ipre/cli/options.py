@@ -93,12 +93,17 @@ def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
     @keywords
     @exact
     @threshold
-    @model
+    @click.option(
+        "--model", type=PATH, help="A model's folder, or people.  [default: RUNS/ensemble; people if RUNS is empty]"
+    )
+    @runs
     @functools.wraps(command)
-    def with_loaded(model: Path, keywords: str, exact: bool, threshold: float | None, **others: Any) -> None:
-        from ipre.api import load
+    def with_loaded(
+        model: Path | None, runs: Path, keywords: str, exact: bool, threshold: float | None, **others: Any
+    ) -> None:
+        from ipre.api import default_model, load
 
-        command(model=load(model, keywords=keywords, exact=exact, threshold=threshold), **others)
+        command(model=load(model or default_model(runs), keywords=keywords, exact=exact, threshold=threshold), **others)
 
     return with_loaded
 

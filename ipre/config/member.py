@@ -78,6 +78,11 @@ class MemberConfig(Settings):
         return True
 
     @property
+    def reads_all_pairs(self) -> bool:
+        """Whether one encoding of a sentence answers all its pairs, given an encoder that allows it."""
+        return False
+
+    @property
     def default_name(self) -> str:
         stem = re.sub(r"[^\w.-]+", "-", Path(self.encoder).name).strip(".-")
         return f"{stem or 'member'}-seed{self.seed}"
@@ -105,7 +110,7 @@ class BagConfig(MemberConfig):
     """The defaults measured best on IPRE-lite. `layout: joined` brings the paper's in their place."""
 
     kind: Literal["bag"] = "bag"
-    layout: Literal["joined", "marked"] = "marked"
+    layout: Literal["auto", "one-pass", "marked", "joined"] = "marked"
     features: Literal["v1", "v2", "v3"] = "v3"
     pooling: Literal["max", "attention"] = "attention"
     dense: bool = True
@@ -136,6 +141,10 @@ class BagConfig(MemberConfig):
     @property
     def reads_sentences_alone(self) -> bool:
         return self.layout != "joined"
+
+    @property
+    def reads_all_pairs(self) -> bool:
+        return self.layout in ("auto", "one-pass")
 
 
 class KsbertConfig(MemberConfig):

@@ -55,6 +55,11 @@ class Bag(NamedTuple):
     sentences: tuple[Sentence, ...]
     relations: Answer | None = None
 
+    def reversed(self) -> "Bag":
+        """The same sentences for the other order of the pair, without a label."""
+        sentences = tuple(s._replace(head_spans=s.tail_spans, tail_spans=s.head_spans) for s in self.sentences)
+        return Bag(self.id, self.tail, self.head, sentences)
+
 
 def one_sentence_bags(bags: Iterable[Bag]) -> list[Bag]:
     """Each sentence as an unlabelled bag of its own, bag by bag."""

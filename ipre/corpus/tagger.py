@@ -8,7 +8,7 @@ import rjieba
 from ipre.corpus.records import Span
 
 _CHINESE = re.compile("[\u3400-\u9fff\U00020000-\U000323af]+")
-_SURNAME = re.compile(
+SURNAME = re.compile(
     "欧阳|司马|诸葛|上官|慕容|令狐|尉迟|皇甫|公孙|夏侯|宇文|拓跋|纳兰|"
     "[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范"
     "廖贾韦邹孟熊秦邱尹薛闫阎段雷侯龙史陶黎贺顾毛郝龚邵钱覃戴莫孔汤康施洪严萧傅柳倪岳聂俞鲁葛乔殷庄翁霍虞裴卓欧]"
@@ -47,7 +47,7 @@ def _name_end(words: Words, index: int) -> int:
     word, tag = words[index]
     if not _CHINESE.fullmatch(word):
         return 0
-    surname = match.end() if (match := _SURNAME.match(word)) else 0
+    surname = match.end() if (match := SURNAME.match(word)) else 0
     unknown_with_surname = 0 < surname < len(word) <= surname + 2 and not rjieba.has_word(word)
     before_dot = tag in ("ns", "nz") and words[index + 1][0] in _DOTS
     if not (tag.startswith("nr") or len(word) == surname or unknown_with_surname or before_dot):

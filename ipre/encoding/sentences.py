@@ -29,7 +29,7 @@ def tokenize_bags(bags: Sequence[Bag], tokenizer: Tokenizer) -> list[list[Tokeni
             if not fault:
                 uses.setdefault(sentence.text, []).append((index, position, heads, tails))
 
-    same_surname = [surname(bag.head) == surname(bag.tail) for bag in bags]
+    same_surname = [len({surname(tokenizer.as_read(name)) for name in (bag.head, bag.tail)}) == 1 for bag in bags]
     tokenized: list[list[Tokenized]] = [[] for _ in bags]
     for encoding, places in zip(tokenizer.encode(list(uses)), uses.values(), strict=True):
         ids, offsets = np.array(encoding.ids, dtype=np.int32), encoding.offsets
@@ -37,14 +37,14 @@ def tokenize_bags(bags: Sequence[Bag], tokenizer: Tokenizer) -> list[list[Tokeni
             continue
         starts, ends = zip(*offsets, strict=True)
         for index, position, heads, tails in places:
-            spans = _in_tokens(heads, starts, ends), _in_tokens(tails, starts, ends)
+            spans = spans_in_tokens(heads, starts, ends), spans_in_tokens(tails, starts, ends)
             tokenized[index].append(Tokenized(ids, *spans, position, same_surname[index]))
     for sentences in tokenized:
         sentences.sort(key=lambda sentence: sentence.position)
     return tokenized
 
 
-def _in_tokens(spans: Sequence[Span], starts: Sequence[int], ends: Sequence[int]) -> tuple[Span, ...]:
+def spans_in_tokens(spans: Sequence[Span], starts: Sequence[int], ends: Sequence[int]) -> tuple[Span, ...]:
     """The tokens that overlap each span; at least one, even where the name has no visible character."""
     firsts = [min(bisect_right(ends, start), len(ends) - 1) for start, _ in spans]
     return tuple(

@@ -9,6 +9,8 @@ import tokenizers
 from numpy.typing import NDArray
 from tokenizers import Encoding, Regex, normalizers
 
+from ipre.utils.simplified import to_simplified
+
 _PLAIN_FORMS = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "-", "–": "-", "…": "..."}
 # ERNIE 1.0 has no @, so another sign stands in for it.
 _MARKERS, _SPARE_MARKERS = "@#", "$&*%+=~^|<>《》"
@@ -19,6 +21,7 @@ TokenMemory = dict[str, dict[str, Encoding]]  # by tokenizer, then by text
 class Tokenizer:
     def __init__(self, serialized: str) -> None:
         self.serialized = serialized
+        self._simplifies = False
         self._known: dict[str, Encoding] | None = None
         self._backend = tokenizers.Tokenizer.from_str(serialized)
         # A literal "[SEP]" in a user's sentence is text.
@@ -54,6 +57,15 @@ class Tokenizer:
         special = list(self._backend.get_added_tokens_decoder())
         return np.setdiff1d(np.arange(self._backend.get_vocab_size()), special)
 
+    def simplifying(self) -> "Tokenizer":
+        """A copy that reads traditional characters as simplified ones, so that either script gives the same answers."""
+        twin = copy(self)
+        twin._simplifies = True
+        return twin
+
+    def as_read(self, text: str) -> str:
+        return to_simplified(text) if self._simplifies else text
+
     def sharing(self, memory: TokenMemory | None) -> "Tokenizer":
         """A copy that, with every equal tokenizer given this memory, encodes each text once."""
         twin = copy(self)
@@ -62,7 +74,8 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str]) -> Iterator[Encoding]:
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            part, known = texts[start : start + _TEXTS_AT_ONCE], {} if self._known is None else self._known
+            part = list(map(self.as_read, texts[start : start + _TEXTS_AT_ONCE]))
+            known = {} if self._known is None else self._known
             new = [text for text in dict.fromkeys(part) if text not in known]
             known.update(zip(new, self._backend.encode_batch(new, add_special_tokens=False), strict=True))
             yield from (known[text] for text in part)

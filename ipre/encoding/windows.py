@@ -68,7 +68,7 @@ def _piece(
     roles[min(head[1], tail[1]) : max(head[0], tail[0])] |= BETWEEN
     roles[slice(*head)] |= HEAD
     roles[slice(*tail)] |= TAIL
-    if config.layout == "marked":
+    if config.layout != "joined":
         markers = [tokenizer.head_marker, tokenizer.tail_marker]
         if config.both_ways and tail < head:
             markers.reverse()

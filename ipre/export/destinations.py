@@ -10,6 +10,7 @@ from ipre.corpus.records import Schema
 from ipre.export.rows import Rows, entity_rows, pair_rows, with_predictions
 from ipre.export.spreadsheets import JSON_LINES_SUFFIXES, TABLE_SUFFIXES, json_lines, write_rows
 from ipre.extraction.entities import Extraction, by_pair
+from ipre.extraction.people import Person
 from ipre.inference.records import Prediction
 from ipre.utils.files import write_text
 
@@ -30,9 +31,18 @@ def write_answered_table(
         _write_json_lines(out, predictions)
 
 
-def write_pairs(out: Path | None, found: Sequence[Prediction], title: str) -> None:
+def write_pairs(out: Path | None, found: Sequence[Prediction], title: str, people: Sequence[Person] | None) -> None:
     """The related pairs of a text, which `title` names."""
-    _write_found(out, found, pair_rows, list, title)
+    _write_found(out, found, pair_rows, list, title, people)
+
+
+def write_people(out: Path, people: Sequence[Person]) -> None:
+    """Who was found, as a table or as JSON Lines that a list of names may be."""
+    if out.suffix.lower() in TABLE_SUFFIXES:
+        rows = [[person["name"], "、".join(person["aliases"]), person["mentions"]] for person in people]
+        write_rows(out, ["name", "aliases", "mentions"], rows)
+    else:
+        _write_json_lines(out, people)
 
 
 def write_extractions(out: Path | None, found: Sequence[Extraction], title: str) -> None:
@@ -46,6 +56,7 @@ def _write_found(
     as_rows: Callable[[Any], Rows],
     as_pairs: Callable[[Any], Sequence[Prediction]],
     title: str,
+    people: Sequence[Person] | None = None,
 ) -> None:
     suffix = "" if out is None else out.suffix.lower()
     if out is None or suffix in JSON_LINES_SUFFIXES:
@@ -59,7 +70,7 @@ def _write_found(
     else:
         from ipre.export.graph_page import graph_page
 
-        write_text(out, graph_page(as_pairs(found), title))
+        write_text(out, graph_page(as_pairs(found), title, people))
 
 
 def _write_json_lines(out: Path | None, records: Sequence[Mapping[str, Any]]) -> None:

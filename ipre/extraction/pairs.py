@@ -1,62 +1,75 @@
-"""From plain text to bags of every pair of people who share a sentence, and on to their relations."""
+"""From named sentences to a bag for every pair of people that they may relate."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import permutations
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
 
-from ipre.corpus.readers.cells import join_tokens
-from ipre.corpus.records import Bag, Sentence, Span, one_sentence_bags
+from ipre.corpus.records import Bag, Sentence, Span
 from ipre.errors import first_few
-from ipre.extraction.name_lists import Names
-from ipre.extraction.people import Mention, find_people
-from ipre.extraction.sentences import TextSentence
-from ipre.inference.records import MOST_SUPPORTING, Prediction, Predictor
+from ipre.extraction.context import Mention, with_context
+from ipre.extraction.people import NamedDocument
 from ipre.utils.progress import log
 
 # Up to these sizes a sentence gives every pair. Beyond them the work would grow with the cube of its length.
-MOST_PEOPLE, LONGEST_SENTENCE = 12, 3000
+MOST_PEOPLE, MOST_PEOPLE_IN_ONE_PASS, LONGEST_SENTENCE = 12, 40, 3000
 NEIGHBOURS, CONTEXT = 4, 30
 PairSentence = tuple[str, str, Sentence]
 
 
-def extract_relations(predictor: Predictor, sentences: Sequence[TextSentence], names: Names | None) -> list[Prediction]:
-    bags = build_bags(sentences, names)
-    if not predictor.schema.single_label:
-        return [prediction for prediction in predictor.predict_bags(bags) if prediction["relations"]]
-    # A per-sentence model has one answer a sentence, so each is asked alone and the answers are gathered by pair.
-    singles = one_sentence_bags(bags)
-    return _gathered([prediction for prediction in predictor.predict_bags(singles) if prediction["relations"]])
+class Pairing(NamedTuple):
+    """Which pairs a model is asked about."""
+
+    most_people: int = MOST_PEOPLE
+    with_context: bool = False  # also those of whom a sentence names only one, or none
+    least_chance: float = 0.0  # a sentence less likely than this to state a relation is passed over
 
 
-def build_bags(sentences: Sequence[TextSentence], names: Names | None) -> list[Bag]:
-    texts = [join_tokens([line.strip() for line in s.text.splitlines() if line.strip()])[0] for s in sentences]
-    people = find_people(texts, names)
+def build_bags(documents: Sequence[NamedDocument], pairing: Pairing) -> list[Bag]:
+    """A bag for each order of each pair. A sentence's id is its row."""
     by_pair: dict[tuple[str, str], list[Sentence]] = defaultdict(list)
-    crowded = []
-    for sentence, text, mentions in zip(sentences, texts, people, strict=True):
-        whole = len({person for _, person in mentions}) <= MOST_PEOPLE and len(text) <= LONGEST_SENTENCE
-        if not whole and len(mentions) > 1:
-            crowded.append(sentence.row)
-        for head, tail, placed in (_all_pairs if whole else _near_pairs)(str(sentence.row), text, mentions):
-            by_pair[head, tail].append(placed)
+    crowded: list[int] = []
+    for document in documents:
+        for first, second, sentence in _pairs_of(document, pairing, crowded):
+            by_pair[first, second].append(sentence)
+            by_pair[second, first].append(
+                sentence._replace(head_spans=sentence.tail_spans, tail_spans=sentence.head_spans)
+            )
 
-    count = len({person for mentions in people for _, person in mentions})
-    log.info("%d sentences, %d people, %d ordered pairs that share a sentence.", len(texts), count, len(by_pair))
+    count = len({person for document in documents for named in document.named for _, person in named.mentions})
+    sentences = sum(len(document.named) for document in documents)
+    log.info("%d sentences, %d people, %d ordered pairs to ask about.", sentences, count, len(by_pair))
     if crowded:
         log.warning(
             "Line %s: a sentence has over %d people or %d characters, so each name is paired only with the next %d "
             "and with the first.",
-            *(first_few(list(dict.fromkeys(crowded))), MOST_PEOPLE, LONGEST_SENTENCE, NEIGHBOURS),
+            *(first_few(list(dict.fromkeys(crowded))), pairing.most_people, LONGEST_SENTENCE, NEIGHBOURS),
         )
     return [Bag(str(number), *pair, tuple(placed)) for number, (pair, placed) in enumerate(by_pair.items())]
 
 
-def _all_pairs(row: str, text: str, mentions: Sequence[Mention]) -> Iterator[PairSentence]:
-    spans: dict[str, tuple[Span, ...]] = defaultdict(tuple)
-    for span, person in mentions:
-        spans[person] += (span,)
-    for head, tail in permutations(spans, 2):
-        yield head, tail, Sentence(row, text, head_spans=spans[head], tail_spans=spans[tail])
+def _pairs_of(document: NamedDocument, pairing: Pairing, crowded: list[int]) -> Iterator[PairSentence]:
+    """Each unordered pair once for each sentence. The rows of those too crowded to give all are added to `crowded`."""
+    rows = [sentence.row for sentence in document.sentences]
+    opens = [row != before for before, row in zip([None, *rows], rows, strict=False)]
+    excerpts = with_context(document.title, document.named, opens) if pairing.with_context else [None] * len(rows)
+    for row, named, excerpt, chance in zip(rows, document.named, excerpts, document.states_relation, strict=True):
+        if chance < pairing.least_chance:
+            continue
+        spans = named.spans
+        if len(spans) <= pairing.most_people and len(named.text) <= LONGEST_SENTENCE:
+            yield from _placed(str(row), named.text, spans, list(combinations(spans, 2)))
+            if excerpt is not None:
+                yield from _placed(str(row), *excerpt)
+        elif len(named.mentions) > 1:
+            crowded.append(row)
+            yield from _near_pairs(str(row), named.text, named.mentions)
+
+
+def _placed(
+    row: str, text: str, spans: Mapping[str, tuple[Span, ...]], pairs: Sequence[tuple[str, str]]
+) -> Iterator[PairSentence]:
+    return ((head, tail, Sentence(row, text, head_spans=spans[head], tail_spans=spans[tail])) for head, tail in pairs)
 
 
 def _near_pairs(row: str, text: str, mentions: Sequence[Mention]) -> Iterator[PairSentence]:
@@ -66,7 +79,6 @@ def _near_pairs(row: str, text: str, mentions: Sequence[Mention]) -> Iterator[Pa
             if first != second:
                 excerpt, first_span, second_span = _excerpt(text, left, right)
                 yield first, second, Sentence(row, excerpt, head_spans=(first_span,), tail_spans=(second_span,))
-                yield second, first, Sentence(row, excerpt, head_spans=(second_span,), tail_spans=(first_span,))
 
 
 def _excerpt(text: str, left: Span, right: Span) -> tuple[str, Span, Span]:
@@ -79,21 +91,3 @@ def _excerpt(text: str, left: Span, right: Span) -> tuple[str, Span, Span]:
         both = text[left[0] : right[1]]
     start, end = len(before), len(before) + len(both)
     return before + both + after, (start, start + left[1] - left[0]), (end - right[1] + right[0], end)
-
-
-def _gathered(predictions: Sequence[Prediction]) -> list[Prediction]:
-    by_pair: dict[tuple[str, str], Prediction] = {}
-    for single in sorted(predictions, key=lambda prediction: -prediction["relations"][0]["probability"]):
-        pair = by_pair.setdefault((single["head"], single["tail"]), single)
-        if pair is not single:
-            pair["rows"] += single["rows"]
-            pair["notes"] += single["notes"]
-            (found,) = single["relations"]
-            known = next((r for r in pair["relations"] if r["relation"] == found["relation"]), None)
-            if known is None:
-                pair["relations"].append(found)
-            elif len(known["sentences"]) < MOST_SUPPORTING:
-                known["sentences"] += found["sentences"]
-    for pair in by_pair.values():
-        pair["rows"] = sorted(set(pair["rows"]))
-    return sorted(by_pair.values(), key=lambda pair: pair["rows"])

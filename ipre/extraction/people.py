@@ -1,42 +1,131 @@
-"""Who is named where in a text: by the user's list, or by the tagger."""
+"""Who is named where in a text: by the user's list, or by the name finder."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, TypeVar
 
 from ipre.corpus.gazetteer import Gazetteer, folded, without_overlaps
+from ipre.corpus.readers.cells import join_tokens
 from ipre.corpus.records import Span
-from ipre.corpus.tagger import tag_names
 from ipre.errors import first_few
+from ipre.extraction.aliases import people_of
+from ipre.extraction.context import Named
 from ipre.extraction.name_lists import Names, read_names
+from ipre.extraction.names import consistent_names, names_by_jieba
+from ipre.extraction.sentences import TextSentence
 from ipre.utils.progress import log
 
-Mention = tuple[Span, str]  # where, and who
-_GLUED_ON = "道说笑问听见便又也都就与和及的在是于其因将曾向竟忙等们"
+if TYPE_CHECKING:
+    from ipre.members.name_finder import NameFinder
+
+Item = TypeVar("Item")
+_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 
 
-def find_people(sentences: Sequence[str], names: Names | None) -> list[list[Mention]]:
-    if names is None:
-        return _tagged(sentences)
-    person_of = read_names(names)
+class PersonMention(TypedDict):
+    row: int  # the line on which its sentence starts; among several texts, the row or position of its text
+    start: int  # characters, in its whole text
+    end: int
+    text: str
+    person: str
+
+
+class Person(TypedDict):
+    name: str
+    aliases: list[str]  # the most frequent first
+    mentions: int
+
+
+class NamedDocument(NamedTuple):
+    title: Named
+    sentences: Sequence[TextSentence]
+    named: Sequence[Named]  # each sentence on one line, with its people
+    states_relation: Sequence[float]  # for each, as the name finder judges it; 1 without one
+
+
+def name_documents(
+    sentences: Sequence[TextSentence], names: Names | None, finder: "NameFinder | None"
+) -> list[NamedDocument]:
+    """The sentences by document, with their people: those of `names`, else the finder's, else jieba's."""
+    documents = [list(own) for _, own in groupby(sentences, lambda sentence: sentence.document)]
+    texts = [[own[0].title, *(join_tokens(_LINE.findall(s.text))[0] for s in own)] for own in documents]
+    flat = [text for own in texts for text in own]
+    person_of = None if names is None else read_names(names)
+    found = [] if finder is None else finder.find(flat)
+    chances = _dealt([one.states_relation for one in found] or [1.0] * len(flat), texts)
+
+    if person_of is not None:
+        named = _dealt(_listed(flat, person_of), texts)
+    else:
+        if finder is None:
+            spans = _dealt(names_by_jieba(flat), texts)
+        else:
+            spans = list(map(consistent_names, texts, _dealt([one.spans for one in found], texts)))
+        placed = [list(zip(*own, strict=True)) for own in zip(texts, spans, strict=True)]
+        named = [
+            [Named(text, [(span, people[text[slice(*span)]]) for span in own]) for text, own in document]
+            for document, people in zip(placed, people_of(placed), strict=True)
+        ]
+    return [NamedDocument(n[0], own, n[1:], c[1:]) for own, n, c in zip(documents, named, chances, strict=True)]
+
+
+def mentions_in(documents: Sequence[NamedDocument]) -> Iterator[PersonMention]:
+    """Every mention, with its offsets in the text as it was given."""
+    for document in documents:
+        for sentence, named in zip(document.sentences, document.named, strict=True):
+            if named.mentions:
+                places = _places(sentence)
+                for (start, end), person in named.mentions:
+                    start_at, end_at = places[start], places[end - 1] + 1
+                    yield PersonMention(
+                        row=sentence.row, start=start_at, end=end_at, text=named.text[start:end], person=person
+                    )
+
+
+def people_in(documents: Sequence[NamedDocument]) -> list[Person]:
+    """Everyone who is named, the most often named first."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for named in (named for document in documents for named in (document.title, *document.named)):
+        for span, person in named.mentions:
+            counts[person][named.text[slice(*span)]] += 1
+    # One character would match all over a text, were the list read back.
+    people = [
+        Person(
+            name=person, aliases=[n for n, _ in own.most_common() if n != person and len(n) > 1], mentions=own.total()
+        )
+        for person, own in counts.items()
+    ]
+    return sorted(people, key=lambda person: -person["mentions"])
+
+
+def _dealt(items: Sequence[Item], groups: Sequence[Sequence[object]]) -> list[list[Item]]:
+    """The items in groups of the same sizes."""
+    remaining = iter(items)
+    return [list(islice(remaining, len(group))) for group in groups]
+
+
+def _listed(texts: Sequence[str], person_of: dict[str, str]) -> list[Named]:
     gazetteer = Gazetteer(person_of)
     found = [
-        [(span, person_of[folded(text[slice(*span)])]) for span in without_overlaps(gazetteer.matches(text))]
-        for text in sentences
+        Named(
+            text, [(span, person_of[folded(text[slice(*span)])]) for span in without_overlaps(gazetteer.matches(text))]
+        )
+        for text in texts
     ]
-    named = {person for mentions in found for _, person in mentions}
+    named = {person for one in found for _, person in one.mentions}
     if absent := [person for person in dict.fromkeys(person_of.values()) if person not in named]:
         log.warning("The text never names %s.", first_few(absent))
     return found
 
 
-def _tagged(sentences: Sequence[str]) -> list[list[Mention]]:
-    tagged = [list(tag_names(text)) for text in sentences]
-    counts = Counter(text[slice(*span)] for text, spans in zip(sentences, tagged, strict=True) for span in spans)
-    # The tagger glues a following word to a name (宝玉道), and misses in one place a name that it finds in another.
-    glued = {name for name in counts if name[-1] in _GLUED_ON and counts[name[:-1]] >= counts[name]}
-    everywhere = Gazetteer(name for name in counts if len(name) > 2 and name not in glued)
-    found = []
-    for text, spans in zip(sentences, tagged, strict=True):
-        trimmed = [(start, end - (text[start:end] in glued)) for start, end in spans]
-        found.append([(span, text[slice(*span)]) for span in without_overlaps([*trimmed, *everywhere.matches(text)])])
-    return found
+def _places(sentence: TextSentence) -> list[int]:
+    """Where in its text each character of the sentence stands, once the sentence is put on one line."""
+    lines = list(_LINE.finditer(sentence.text))
+    spans: list[Span] = join_tokens([line[0] for line in lines])[1]
+    places: list[int] = []
+    for line, (start, _) in zip(lines, spans, strict=True):
+        first = sentence.offset + line.start()
+        places += range(first - start + len(places), sentence.offset + line.end())
+    return places

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,10 +13,16 @@ from ipre.decision.decider import Decider, Decision, Gate
 from ipre.decision.keywords import load_rules
 from ipre.decision.voting import weighted_mean
 from ipre.ensembling.tables import sentence_scores
+from ipre.errors import EncoderUnavailable
 from ipre.inference.committee import Committee
 from ipre.metrics.probabilities import Probabilities
 from ipre.store.cache import member_table
-from ipre.store.model_folder import ModelFolder
+from ipre.store.member_folder import MemberFolder
+from ipre.store.model_folder import PEOPLE, ModelFolder
+from ipre.utils.progress import log
+
+if TYPE_CHECKING:
+    from ipre.members.name_finder import NameFinder
 
 
 class Classifier:
@@ -46,6 +53,19 @@ class Classifier:
     def committee(self) -> Committee:
         """The networks, which are loaded as they are needed."""
         return Committee(self.folder.networks(), self.folder.weights, self.schema, self.exact)
+
+    @cached_property
+    def name_finder(self) -> "NameFinder | None":
+        """The model's own, or else that of `people`. For the latter, None where its encoder cannot be had."""
+        from ipre.store.networks import load_name_finder
+
+        if self.folder.name_finder is not None:
+            return load_name_finder(self.folder.name_finder, self.exact)
+        try:
+            return load_name_finder(MemberFolder(PEOPLE), self.exact)
+        except EncoderUnavailable as error:
+            log.warning("%s Meanwhile jieba finds the names, and gets many wrong; a list of names does better.", error)
+            return None
 
     def tables(self, split: Split) -> Iterator[Probabilities]:
         """Each member's table [bags, relations], from its cache where that is fresh."""

@@ -12,16 +12,17 @@ from ipre.corpus.records import Bag, Schema, one_sentence_bags
 from ipre.decision.decider import Gate
 from ipre.metrics.probabilities import Probabilities
 from ipre.store.member_folder import TOKENIZER, MemberFolder
-from ipre.utils.batching import fill_batches
 from ipre.utils.ragged import segment_max
 
 if TYPE_CHECKING:
-    from ipre.encoding.tokenizer import Tokenizer, TokenMemory
-    from ipre.members.base import BagClassifier
+    from ipre.encoding.tokenizer import Tokenizer
+    from ipre.members.base import BagClassifier, SharedWork
 
 # Networks stay loaded up to this size of their layers, in bf16. The others are loaded whenever they are needed.
 HELD_BYTES = 1 << 30
-_SENTENCES_AT_ONCE = 50_000
+# Read at once: so many pairs' sentences, and distinct text whose trunk states fit their cache or, without one, more.
+_SENTENCES_AT_ONCE, _CHARACTERS_CACHED, _CHARACTERS_AT_ONCE = 400_000, 600_000, 3_000_000
+_CELLS_AT_ONCE = 100_000_000
 
 
 class Reading(NamedTuple):
@@ -45,19 +46,33 @@ class Committee:
             return self._held[number]
         network = cast("BagClassifier", load_member(self.folders[number], self.exact))
         depth, width = self.folders[number].shape
+        if network.trunk is not None and any(network.trunk.is_shared_with(one.trunk) for one in self._held.values()):
+            depth -= network.trunk.depth
         size = 24 * depth * width**2
         if size <= self._room or not self._held:
             self._held[number], self._room = network, self._room - size
         return network
 
-    @staticmethod
-    def chunks(bags: Sequence[Bag]) -> Iterator[list[Bag]]:
-        """As many bags as are read at once."""
-        return fill_batches(bags, (len(bag.sentences) for bag in bags), _SENTENCES_AT_ONCE)
+    def chunks(self, bags: Sequence[Bag]) -> Iterator[list[Bag]]:
+        """As many bags as are read at once. Within those, each member encodes a sentence once."""
+        shares_trunks = sum(folder.manifest.config.reads_all_pairs for folder in self.folders) > 1
+        most_characters = _CHARACTERS_CACHED if shares_trunks else _CHARACTERS_AT_ONCE
+        most_sentences = min(_SENTENCES_AT_ONCE, _CELLS_AT_ONCE // len(self.schema.relations))
+        start = sentences = characters = 0
+        texts: set[str] = set()
+        for end, bag in enumerate(bags, 1):
+            new = {sentence.raw for sentence in bag.sentences}.difference(texts)
+            texts |= new
+            sentences, characters = sentences + len(bag.sentences), characters + sum(map(len, new))
+            if end == len(bags) or sentences >= most_sentences or characters >= most_characters:
+                yield list(bags[start:end])
+                start, sentences, characters, texts = end, 0, 0, set()
 
     def read(self, bags: Sequence[Bag], gate: Gate | None = None) -> Reading:
         """The members' probabilities. With a gate, its member reads first, and the others only what it passes."""
-        memory: TokenMemory = {}
+        from ipre.members.base import SharedWork
+
+        memory = SharedWork() if len(self.folders) > 1 else None
         sizes = [len(bag.sentences) for bag in bags]
         alone = [folder.scores_sentences() for folder in self.folders]
         wanted = np.ones(len(bags), dtype=bool)
@@ -75,7 +90,7 @@ class Committee:
         return Reading([tables[number] for number in sorted(tables)], by_sentence if any(alone) else None)
 
     def read_sentences(
-        self, number: int, bags: Sequence[Bag], wanted: NDArray[np.bool_], memory: "TokenMemory | None" = None
+        self, number: int, bags: Sequence[Bag], wanted: NDArray[np.bool_], memory: "SharedWork | None" = None
     ) -> Probabilities:
         """One member's [sentences, relations], each read alone; 0 outside the `wanted` bags."""
         sizes = [len(bag.sentences) for bag in bags]
@@ -104,7 +119,7 @@ class Committee:
         return [(Tokenizer((f.path / TOKENIZER).read_text(encoding="utf-8")), limit) for (_, limit), f in kinds.items()]
 
     def _predict(
-        self, number: int, bags: Sequence[Bag], wanted: NDArray[np.bool_], memory: "TokenMemory | None"
+        self, number: int, bags: Sequence[Bag], wanted: NDArray[np.bool_], memory: "SharedWork | None"
     ) -> Probabilities:
         values = np.zeros((len(bags), len(self.schema.relations)), dtype=np.float32)
         if wanted.any():

@@ -25,6 +25,7 @@ class Support(TypedDict):
     head: list[int]  # start and end of the mention in `text`
     tail: list[int]
     probability: float  # from this sentence alone
+    title: NotRequired[str]  # of its record, in `extract`
 
 
 class Relation(TypedDict):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -18,6 +18,8 @@ from ipre.nn import int8
 from ipre.nn.encoder import Backbone, Encoder
 from ipre.nn.packing import to_device
 from ipre.nn.private_ops import cpu_has
+from ipre.nn.trunk import Trunk
+from ipre.utils.trunk_cache import MemoryCache
 
 
 class TrainingPlan(NamedTuple):
@@ -28,8 +30,16 @@ class TrainingPlan(NamedTuple):
     batches: Callable[[Sequence[int], np.random.Generator], list[Any]]
 
 
+class SharedWork:
+    """What members that read the same sentences, one after another, work out only once."""
+
+    def __init__(self) -> None:
+        self.tokens: TokenMemory = {}
+        self.trunk_states = MemoryCache()
+
+
 class Member(nn.Module, ABC):
-    training_only: tuple[str, ...] = ()  # how the names of weights that prediction does without begin
+    trunk: Trunk | None = None  # where it reads plain sentences, whose lower states can be shared
 
     def __init__(self, config: MemberConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer) -> None:
         super().__init__()
@@ -52,6 +62,15 @@ class Member(nn.Module, ABC):
     @abstractmethod
     def answers(self, split: Split) -> list[Answer]:
         """What the member alone says of each example."""
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.trunk is not None:
+            self.trunk.switch_off_dropout()
+        return self
+
+    def tokenizer_for(self, shared: SharedWork | None) -> Tokenizer:
+        return self.tokenizer if shared is None else self.tokenizer.sharing(shared.tokens)
 
     def rate_and_decay(self, name: str) -> tuple[float, float]:
         """The peak learning rate and the weight decay of the parameter with this name."""
@@ -104,7 +123,7 @@ class BagClassifier(Member):
     """A member that is given each pair, and so can join an ensemble."""
 
     @abstractmethod
-    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
+    def predict(self, bags: Sequence[Bag], memory: SharedWork | None = None) -> Probabilities:
         """[bags, relations]; zeros for a bag in which no sentence names both people."""
 
     def evaluate(self, split: Split) -> Evaluation:

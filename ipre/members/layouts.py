@@ -7,6 +7,9 @@ from ipre.corpus.records import Schema, Split
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError
 from ipre.members.bag import BagMember
+from ipre.members.one_pass import OnePassMember
+from ipre.members.windowed import WindowedMember
+from ipre.nn.bert import Bert
 from ipre.nn.encoder import Backbone
 
 
@@ -16,4 +19,8 @@ def build(
     """See `ipre.members.registry.build_member`."""
     if schema.entities:
         raise IpreError("This data has entities to find, which only KSBERT does. Use the config ksbert.")
-    return BagMember(config, schema, backbone, tokenizer)
+    if config.reads_all_pairs and isinstance(backbone.model, Bert):
+        return OnePassMember(config, schema, backbone, tokenizer)
+    if config.layout == "one-pass":
+        raise IpreError(f"The one-pass layout needs BERT, ERNIE or RoBERTa, which {config.encoder} is not. Use marked.")
+    return WindowedMember(config, schema, backbone, tokenizer)

@@ -1,6 +1,7 @@
 """The one prediction path of members that classify bags."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -16,7 +17,9 @@ from ipre.nn.thread_pool import side_by_side
 from ipre.utils.batching import fill_batches
 from ipre.utils.progress import progress_bar
 
-_BAGS_AT_ONCE = 4096
+_SENTENCES_AT_ONCE = 20_000
+# Of one sequence in one batch. It bounds the memory that a list of a hundred names takes.
+_MOST_REPEATS = 2048
 
 
 class HasTokens(Protocol):
@@ -32,22 +35,21 @@ def predict_by_maximum(
     read: Callable[[Sequence[Bag]], Sequence[Sequence[Read]]],
     logits: Callable[[Sequence[Read]], Tensor],
     member: Member,
-    repeats_are_cheap: bool = False,
+    extra_tokens: Callable[[int], int] | None = None,
 ) -> Probabilities:
-    """The maximum per relation over the sequences that `read` gives for each bag."""
+    """The maximum per relation over the sequences that `read` gives for each bag.
+
+    Where equal sequences are encoded once, `extra_tokens` gives the cost of each repeat from its length.
+    """
     schema = member.schema
     values = np.zeros((len(bags), len(schema.relations)), dtype=np.float32)
     with progress_bar(len(bags), "Predicting", "bag", delay=2) as bar:
-        for start in range(0, len(bags), _BAGS_AT_ONCE):
-            chunk = read(bags[start : start + _BAGS_AT_ONCE])
-            owned = [(sequence, owner) for owner, sequences in enumerate(chunk, start) for sequence in sequences]
+        for chunk in _chunks(bags):
+            readings = zip(chunk, read([bags[index] for index in chunk]), strict=True)
+            owned = [(sequence, index) for index, sequences in readings for sequence in sequences]
             owned.sort(key=lambda pair: (len(pair[0].ids), pair[0].ids.tobytes()))
-            tokens = [sequence.ids for sequence, _ in owned]
-            sizes = (
-                1 + len(ids) // 8 if repeats_are_cheap and n and np.array_equal(ids, tokens[n - 1]) else len(ids)
-                for n, ids in enumerate(tokens)
-            )
-            groups = list(fill_batches([sequence for sequence, _ in owned], sizes, member.prediction_tokens))
+            groups = list(_batches([sequence for sequence, _ in owned], member.prediction_tokens, extra_tokens))
+            start = bar.n
             found, done = [], 0
             for result in side_by_side(logits, groups, member.device):
                 found.append(result)
@@ -58,3 +60,20 @@ def predict_by_maximum(
                 fetched = probabilities_of(torch.cat(found), schema).cpu().numpy()
                 np.maximum.at(values, [owner for _, owner in owned], fetched)
     return values
+
+
+def _chunks(bags: Sequence[Bag]) -> Iterator[list[int]]:
+    """The bags, by index, in portions that bound the memory which their tokens take."""
+    # Bags of the same sentence stay together, so that it is encoded once.
+    order = sorted(range(len(bags)), key=lambda index: [sentence.raw for sentence in bags[index].sentences[:1]])
+    return fill_batches(order, (len(bags[index].sentences) for index in order), _SENTENCES_AT_ONCE)
+
+
+def _batches(sequences: Sequence[Read], budget: int, extra_tokens: Callable[[int], int] | None) -> Iterator[list[Read]]:
+    """Equal sequences, which come in runs, stay in one batch."""
+    if extra_tokens is None:
+        return fill_batches(sequences, (len(sequence.ids) for sequence in sequences), budget)
+    runs = [list(run) for _, run in groupby(sequences, lambda sequence: sequence.ids.tobytes())]
+    runs = [run[start : start + _MOST_REPEATS] for run in runs for start in range(0, len(run), _MOST_REPEATS)]
+    sizes = (len(run[0].ids) + (len(run) - 1) * extra_tokens(len(run[0].ids)) for run in runs)
+    return ([sequence for run in batch for sequence in run] for batch in fill_batches(runs, sizes, budget))

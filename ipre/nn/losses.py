@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad, softplus
+from torch.nn.functional import cross_entropy, pad, softplus
 
 from ipre.corpus.records import Answer, Schema
 from ipre.metrics.probabilities import Probabilities, to_decisions
@@ -28,7 +28,7 @@ def bag_losses(logits: Tensor, segments: Tensor, targets: Tensor, schema: Schema
     """One loss a bag, from logits [sequences, relations] and each sequence's bag."""
     pooled = log_sum_exp_pool(logits, segments, len(targets))
     if not schema.single_label:
-        return binary_cross_entropy_with_logits(pooled, targets, reduction="none").sum(1)
+        return (targets * softplus(-pooled) + (1 - targets) * softplus(pooled)).sum(1)
     if schema.na is not None:
         targets = torch.cat([targets, 1 - targets.sum(1, keepdim=True)], dim=1)
     return cross_entropy(_with_na(pooled, schema), targets, reduction="none")

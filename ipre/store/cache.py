@@ -66,7 +66,7 @@ def _network_fingerprint(folder: MemberFolder, exact: bool) -> str:
 
 def _places(folder: MemberFolder, split: Split, by_sentence: bool, exact: bool) -> list[Path]:
     shared = [] if folder.shares_tables_with is None else [MemberFolder(folder.shares_tables_with)]
-    return [place.table_path(split.name, by_sentence, exact) for place in (folder, *shared)]
+    return [place.table_path(split.name, by_sentence, exact) for place in (folder, *shared) if not place.is_shipped]
 
 
 def _cached(folder: MemberFolder, split: Split, by_sentence: bool, exact: bool) -> ProbabilityTable | None:

@@ -1,12 +1,11 @@
 """Noticing that a pretrained encoder's files have changed, from the disk alone."""
 
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 
 from ipre.config.member import MemberConfig
 from ipre.config.settings import Settings
-from ipre.store.folder_files import checksum
+from ipre.store.folder_files import remembered_checksum
 
 _READ_BY_TRANSFORMERS = (
     *("config.json", "model*.safetensors*", "pytorch_model*.bin*"),
@@ -22,7 +21,7 @@ class EncoderFile(Settings):
 def encoder_files(config: MemberConfig) -> dict[str, EncoderFile]:
     """By name, the files of the config's encoder, in its folder or in the hub's cache."""
     stamps = _stamps(_folder(config)[0])
-    return {path.name: EncoderFile(checksum=_checksum(path, stamp), stamp=stamp) for path, stamp in stamps.items()}
+    return {path.name: EncoderFile(checksum=remembered_checksum(path), stamp=stamp) for path, stamp in stamps.items()}
 
 
 def has_changed(config: MemberConfig, recorded: Mapping[str, EncoderFile]) -> bool:
@@ -35,7 +34,7 @@ def has_changed(config: MemberConfig, recorded: Mapping[str, EncoderFile]) -> bo
     if is_local and stamps and {path.name for path in stamps} != recorded.keys():
         return True
     return any(
-        stamp != before.stamp and _checksum(path, stamp) != before.checksum
+        stamp != before.stamp and remembered_checksum(path) != before.checksum
         for path, stamp in stamps.items()
         if (before := recorded.get(path.name))
     )
@@ -58,13 +57,3 @@ def _folder(config: MemberConfig) -> tuple[Path | None, bool]:
 def _stamps(folder: Path | None) -> dict[Path, str]:
     paths = [] if folder is None else [path for pattern in _READ_BY_TRANSFORMERS for path in folder.glob(pattern)]
     return {path: f"{path.stat().st_size}-{path.stat().st_mtime_ns}" for path in sorted(paths) if path.is_file()}
-
-
-def _checksum(path: Path, stamp: str) -> str:
-    return _read_once(path.resolve(), stamp)
-
-
-@cache
-def _read_once(path: Path, _stamp: str) -> str:
-    """A recipe's members share a few encoders."""
-    return checksum(path)

@@ -1,7 +1,5 @@
 """An ensemble's folder."""
 
-import os
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,9 +13,9 @@ from ipre.corpus.records import Schema
 from ipre.errors import IpreError
 from ipre.metrics.bootstrap import Gain
 from ipre.store.external_folder import AnyFolder, ExternalFolder, open_member
-from ipre.store.folder_files import has_keys, holds_files, remove_files, taken
+from ipre.store.folder_files import has_keys, holds_files, put_file, remembered_checksum, remove_files, taken
 from ipre.store.manifest import FORMAT_VERSION, damaged
-from ipre.store.member_folder import INT8, MANIFEST, MemberFolder
+from ipre.store.member_folder import INT8, MANIFEST, TRUNK, MemberFolder, shared_trunk_name
 from ipre.utils.files import write_json
 
 ENSEMBLE_MANIFEST = "ensemble.json"
@@ -77,7 +75,8 @@ def check_free_for_ensemble(path: Path) -> None:
     if has_keys(path / ENSEMBLE_MANIFEST, "format_version", "verdicts"):
         return
     copies = {copy.path for copy in _own_copies(path)}
-    entries = [entry for entry in (*path.glob("*"), *path.glob(f"{_MEMBERS}/*")) if not entry.name.startswith(".")]
+    entries = {entry for entry in (*path.glob("*"), *path.glob(f"{_MEMBERS}/*")) if not entry.name.startswith(".")}
+    entries.difference_update(_own_trunks(path))
     if path.is_file() or any(
         entry.is_file() or (entry != path / _MEMBERS and entry not in copies and holds_files(entry))
         for entry in entries
@@ -91,16 +90,22 @@ def save_ensemble(path: Path, manifest: EnsembleManifest, members: Sequence[AnyF
     An earlier ensemble at `path` stays whole until the new one is.
     """
     copies = [_copy_path(path, member.path.name, member.weights_fingerprint) for member in members]
+    trunks: list[Path] = []
     for member, copy in zip(members, copies, strict=True):
-        for name in member.files:
+        if isinstance(member, MemberFolder) and TRUNK in member.manifest.checksums:
+            trunks.append(copy.parent / shared_trunk_name(member.manifest.checksums[TRUNK]))
+            put_file(member.file(TRUNK), trunks[-1], link=True)
+        for name in (name for name in member.files if name != TRUNK):
             # Another toolkit may rewrite its tables in place, which a link would follow.
-            _put(member.path / name, copy / name, link=isinstance(member, MemberFolder))
+            put_file(member.path / name, copy / name, link=isinstance(member, MemberFolder))
         if INT8 not in member.files:
             (copy / INT8).unlink(missing_ok=True)
     write_json(path / ENSEMBLE_MANIFEST, manifest.model_dump(mode="json"))
     for outdated in _own_copies(path):
         if outdated.path not in copies:
             remove_files(outdated.path, reversed(outdated.files))
+    for unused in set(_own_trunks(path)).difference(trunks):
+        unused.unlink()
 
 
 def member_copies(path: Path, manifest: EnsembleManifest) -> list[list[AnyFolder]]:
@@ -141,16 +146,7 @@ def _copy_path(path: Path, name: str, fingerprint: str) -> Path:
     return path / _MEMBERS / f"{name}-{fingerprint[:8]}"
 
 
-def _put(source: Path, target: Path, link: bool) -> None:
-    """Replace the target in one step."""
-    if link and target.exists() and target.samefile(source):
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{target.name}")
-    scratch.unlink(missing_ok=True)
-    if link:
-        with suppress(OSError):  # some file systems have no hard links
-            os.link(source, scratch)
-    if not scratch.exists():
-        shutil.copy2(source, scratch)
-    scratch.replace(target)
+def _own_trunks(path: Path) -> list[Path]:
+    """The trunks that ipre provably wrote here: each is named after its own checksum."""
+    found = path.glob(f"{_MEMBERS}/{shared_trunk_name('????????')}")
+    return [file for file in found if file.is_file() and file.name == shared_trunk_name(remembered_checksum(file))]

@@ -1,6 +1,8 @@
 """What every kind of stored folder does with its files: tell them apart, and remove only its own."""
 
 import json
+import os
+import shutil
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,6 +14,7 @@ from ipre.errors import IpreError, Option, OptionError
 TABLES = "tables"
 # What a kill in the middle of a write leaves behind.
 PARTIAL_FILES = ".partial-*"
+_CHECKSUMS: dict[tuple[object, ...], str] = {}
 
 
 def table_name(split: str, by_sentence: bool = False, exact: bool = False) -> str:
@@ -29,6 +32,30 @@ def checksum(path: Path) -> str:
         while block := file.read(1 << 20):
             crc = zlib.crc32(block, crc)
     return f"{crc:08x}-{path.stat().st_size}"
+
+
+def remembered_checksum(path: Path) -> str:
+    """The same for a large file that many members share, which is read once for as long as it stays unchanged."""
+    status = path.stat()
+    stamp = status.st_dev, status.st_ino or str(path.resolve()), status.st_size, status.st_mtime_ns
+    if stamp not in _CHECKSUMS:
+        _CHECKSUMS[stamp] = checksum(path)
+    return _CHECKSUMS[stamp]
+
+
+def put_file(source: Path, target: Path, link: bool) -> None:
+    """Replace the target in one step: with a hard link to the source if asked and possible, else with a copy."""
+    if link and target.exists() and target.samefile(source):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial-{target.name}")
+    scratch.unlink(missing_ok=True)
+    if link:
+        with suppress(OSError):  # some file systems have no hard links
+            os.link(source, scratch)
+    if not scratch.exists():
+        shutil.copy2(source, scratch)
+    scratch.replace(target)
 
 
 def has_keys(path: Path, *keys: str) -> bool:

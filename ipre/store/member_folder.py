@@ -10,15 +10,18 @@ from pydantic import Field
 
 from ipre.config.keywords import KeywordRules
 from ipre.config.member import AnyConfig
-from ipre.config.settings import Settings
+from ipre.config.settings import PACKAGE, Settings
 from ipre.corpus.records import Schema
 from ipre.store.encoder_files import EncoderFile
-from ipre.store.folder_files import TABLE_FILES, checksum, table_name
+from ipre.store.folder_files import TABLE_FILES, checksum, remembered_checksum, table_name
 from ipre.store.manifest import FORMAT_VERSION, damaged, read_manifest
 from ipre.store.seen import Hashes
 
+SHIPPED_MODELS = PACKAGE / "models"
 MANIFEST = "member.json"
 WEIGHTS = "model.safetensors"
+TRUNK = "trunk.safetensors"
+NAME_FINDER = "names.safetensors"
 TOKENIZER = "tokenizer.json"
 ARCHITECTURE = "encoder.json"
 LEXICON = "lexicon.json"
@@ -26,7 +29,12 @@ INT8 = "int8.safetensors"
 SEEN = "seen.npy"
 UNFINISHED = "unfinished"
 # Every file that a member may have. The manifest, which marks the folder as one, comes first.
-MEMBER_FILES = (MANIFEST, WEIGHTS, TOKENIZER, ARCHITECTURE, LEXICON, INT8, SEEN, *TABLE_FILES)
+MEMBER_FILES = (MANIFEST, WEIGHTS, TRUNK, NAME_FINDER, TOKENIZER, ARCHITECTURE, LEXICON, INT8, SEEN, *TABLE_FILES)
+
+
+def shared_trunk_name(trunk_checksum: str) -> str:
+    """The name of a trunk's file in an ensemble."""
+    return f"trunk-{trunk_checksum[:8]}.safetensors"
 
 
 class EpochLog(Settings):
@@ -45,6 +53,15 @@ class FromTeacher(Settings):
     bag_rules: bool
 
 
+class HubWeights(Settings):
+    """The published file that holds a member's frozen weights, where it has no copy of its own."""
+
+    repository: str
+    revision: str
+    file: str
+    checksum: str
+
+
 class Manifest(Settings):
     format_version: int = FORMAT_VERSION
     config: AnyConfig = Field(discriminator="kind")
@@ -57,6 +74,8 @@ class Manifest(Settings):
     taught: FromTeacher | None = None
     encoder_files: dict[str, EncoderFile] = {}  # of the pretrained encoder
     extract_threshold: float | None = None  # for running text; None leaves the usual one
+    hub_weights: HubWeights | None = None
+    rules: KeywordRules | None = None  # its own; None leaves the shipped ones
 
 
 @dataclass(frozen=True)
@@ -79,7 +98,21 @@ class MemberFolder:
     @property
     def complete(self) -> bool:
         """Whether every file that the network is rebuilt from is there."""
-        return self.finished and all((self.path / name).is_file() for name in self.manifest.checksums)
+        return self.finished and all(self.file(name).is_file() for name in self.manifest.checksums)
+
+    @property
+    def is_shipped(self) -> bool:
+        """Whether it lies in the package, where nothing is written."""
+        return self.path.resolve().is_relative_to(SHIPPED_MODELS.resolve())
+
+    def file(self, name: str) -> Path:
+        """Where one of its files lies. The copies in an ensemble share one trunk, which lies beside them."""
+        own = self.path / name
+        return (
+            own
+            if name != TRUNK or own.exists()
+            else self.path.parent / shared_trunk_name(self.manifest.checksums[name])
+        )
 
     @property
     def files(self) -> list[str]:
@@ -124,9 +157,11 @@ class MemberFolder:
 
     def verify(self) -> None:
         """Refuse it if a file that the network is rebuilt from is missing, or is not the one that was saved."""
-        for name in (WEIGHTS, TOKENIZER, ARCHITECTURE, *([LEXICON] if self.manifest.config.kind == "ksbert" else [])):
-            path = self.path / name
+        for name in dict.fromkeys([WEIGHTS, TOKENIZER, ARCHITECTURE, *self.manifest.checksums]):
+            if name not in MEMBER_FILES:
+                raise damaged(self.path / MANIFEST, f"it names the unknown file {name!r}")
+            path = self.file(name)
             if not path.is_file():
                 raise damaged(self.path, f"{name} is missing")
-            if checksum(path) != self.manifest.checksums.get(name):
+            if (remembered_checksum if name == TRUNK else checksum)(path) != self.manifest.checksums.get(name):
                 raise damaged(path, "it is not the file that was saved")

@@ -13,8 +13,10 @@ from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.store.ensemble_folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_copies
 from ipre.store.external_folder import AnyFolder, ExternalFolder, open_member, trained_in
 from ipre.store.manifest import damaged, read_manifest
-from ipre.store.member_folder import MANIFEST, UNFINISHED, WEIGHTS, MemberFolder
+from ipre.store.member_folder import MANIFEST, NAME_FINDER, SHIPPED_MODELS, UNFINISHED, WEIGHTS, MemberFolder
 from ipre.store.seen import Hashes
+
+PEOPLE = SHIPPED_MODELS / "people"
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class ModelFolder:
         """Of all its networks together."""
         return sum(folder.shape[0] for folder in self.trained.values())
 
+    @property
+    def name_finder(self) -> MemberFolder | None:
+        """The member that carries a name finder, if one does."""
+        return next((one for one in self.trained.values() if NAME_FINDER in one.manifest.checksums), None)
+
     def networks(self) -> list[MemberFolder]:
         """Every member, to read new text with. Refuses a model that has an external one."""
         if external := [name for name in self.copies if name not in self.trained]:
@@ -75,7 +82,11 @@ class ModelFolder:
 
     @classmethod
     def open(cls, path: Path) -> "ModelFolder":
-        """The ensemble or the trained member at `path`."""
+        """The ensemble or the trained member at `path`. Where there is none, `people` names the shipped model."""
+        if path == Path(PEOPLE.name) and not any(
+            (path / name).exists() for name in (ENSEMBLE_MANIFEST, MANIFEST, UNFINISHED)
+        ):
+            path = PEOPLE
         if (path / ENSEMBLE_MANIFEST).is_file():
             ensemble = read_manifest(EnsembleManifest, path / ENSEMBLE_MANIFEST)
             copies = dict(zip(ensemble.members, member_copies(path, ensemble), strict=True))
@@ -94,7 +105,7 @@ class ModelFolder:
             manifest.relations,
             {path.name: [member]},
             method=Method(bag_rules=teacher is None or teacher.bag_rules),
-            rules=None if teacher is None else teacher.rules,
+            rules=manifest.rules if teacher is None else teacher.rules,
             extract_threshold=manifest.extract_threshold,
         )
 

@@ -5,25 +5,31 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from ipre.config.member import AnyConfig
+from ipre.config.member import AnyConfig, MemberConfig
 from ipre.corpus.records import Schema, Split
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.errors import IpreError
 from ipre.members.base import Member
+from ipre.members.name_finder import NameFinder
 from ipre.members.registry import build_member
 from ipre.nn import int8
 from ipre.nn.bert import is_bert
 from ipre.nn.encoder import Backbone, empty_backbone
+from ipre.nn.hub_names import from_transformers
 from ipre.store.folder_files import checksum
-from ipre.store.member_folder import ARCHITECTURE, INT8, TOKENIZER, WEIGHTS, MemberFolder
+from ipre.store.member_folder import ARCHITECTURE, INT8, NAME_FINDER, TOKENIZER, TRUNK, WEIGHTS, MemberFolder
 from ipre.store.migrations import migrate_tensors
+from ipre.store.trunks import hub_file
 from ipre.utils.files import replacing, write_text
+
+AnyMember = TypeVar("AnyMember", bound=Member)
 
 
 def new_member(config: AnyConfig, schema: Schema, train: Split) -> Member:
@@ -50,36 +56,82 @@ def save_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, 
 
 
 def save_network(member: Member, folder: Path) -> dict[str, str]:
-    """Write the weights and what else the network is rebuilt from, and return their checksums."""
-    save_tensors(member.state_dict(), folder / WEIGHTS)
+    """Write the weights and what else the network is rebuilt from, and return their checksums by file name.
+
+    Frozen layers go into a file of their own, which is the same for every member on that trunk.
+    """
+    frozen = {name for name, weight in member.named_parameters() if not weight.requires_grad}
+    frozen = frozen if member.encoder.frozen_layers or member.encoder.has_adapters else set()
+    files: dict[str, dict[str, Tensor]] = {}
+    for name, weight in member.state_dict().items():
+        files.setdefault(TRUNK if name in frozen else WEIGHTS, {})[name] = weight
+    for name, weights in files.items():
+        save_tensors(weights, folder / name)
     architecture = json.dumps(member.encoder.architecture, indent=1)
     texts = {TOKENIZER: member.tokenizer.serialized, ARCHITECTURE: architecture, **member.text_files()}
     for name, text in texts.items():
         write_text(folder / name, text)
-    return {name: checksum(folder / name) for name in (WEIGHTS, *texts)}
+    return {name: checksum(folder / name) for name in (*files, *texts)}
 
 
 def load_member(folder: MemberFolder, exact: bool = False) -> Member:
     """A finished member, ready to predict: on the GPU if there is one, else in int8 if that keeps its answers."""
-    member = read_member(folder).to("cuda" if torch.cuda.is_available() else "cpu")
-    quantized = not exact and member.device.type == "cpu" and int8.is_supported()
-    member.freeze_for_prediction(_int8_ranges(folder) if quantized else None)
-    return member
+    return _for_prediction(read_member(folder), folder, exact)
+
+
+def load_name_finder(folder: MemberFolder, exact: bool = False) -> NameFinder:
+    """The name finder that a member carries, on that member's trunk."""
+    architecture, tokenizer, weights = _read_files(folder)
+    config = folder.manifest.config
+    architecture["num_hidden_layers"] = int(config.frozen_share * architecture["num_hidden_layers"])
+    backbone = empty_backbone(architecture, 0.0)
+    finder = NameFinder(MemberConfig(precision=config.precision), backbone, tokenizer)
+    weights |= _floats(folder.path / NAME_FINDER)
+    finder.load_state_dict({name: weights[name] for name in finder.state_dict()}, assign=True)
+    return _for_prediction(finder, folder, exact)
 
 
 def read_member(folder: MemberFolder) -> Member:
-    """What a finished member predicts with, in float32. Needs no network."""
+    """What a finished member predicts with, in float32."""
+    architecture, tokenizer, weights = _read_files(folder)
+    config = folder.manifest.config
+    member = _seeded(
+        config, folder.manifest.relations, empty_backbone(architecture, config.dropout), tokenizer, folder.path
+    )
+    member.load_state_dict({name: weights[name] for name in member.state_dict()}, assign=True)
+    return member
+
+
+def _read_files(folder: MemberFolder) -> tuple[dict[str, Any], Tokenizer, dict[str, Tensor]]:
     manifest = folder.manifest
     folder.verify()
     architecture = json.loads((folder.path / ARCHITECTURE).read_bytes())
-    tokenizer = Tokenizer((folder.path / TOKENIZER).read_text(encoding="utf-8"))
-    weights = load_file(folder.path / WEIGHTS)
+    weights = _floats(folder.path / WEIGHTS)
+    if TRUNK in manifest.checksums:
+        weights |= load_file(folder.file(TRUNK))
+    if manifest.hub_weights is not None:
+        published = load_file(hub_file(manifest.hub_weights)).items()
+        weights |= from_transformers({f"encoder.model.{name.removeprefix('bert.')}": one for name, one in published})
     if is_bert(architecture):
         weights = migrate_tensors(weights, manifest.format_version)
-    backbone = empty_backbone(architecture, manifest.config.dropout)
-    member = _seeded(manifest.config, manifest.relations, backbone, tokenizer, folder.path)
-    weights = {name: weight for name, weight in weights.items() if not name.startswith(member.training_only)}
-    member.load_state_dict(weights, assign=True)
+    return architecture, Tokenizer((folder.path / TOKENIZER).read_text(encoding="utf-8")), weights
+
+
+def _floats(path: Path) -> dict[str, Tensor]:
+    """The shipped model is stored in half precision."""
+    return {name: one.float() if one.dtype == torch.float16 else one for name, one in load_file(path).items()}
+
+
+def _for_prediction(member: AnyMember, folder: MemberFolder, exact: bool) -> AnyMember:
+    member.to("cuda" if torch.cuda.is_available() else "cpu")
+    quantized = not exact and member.device.type == "cpu" and int8.is_supported()
+    ranges = _int8_ranges(folder) if quantized else None
+    manifest = folder.manifest
+    source = manifest.checksums.get(TRUNK) if manifest.hub_weights is None else manifest.hub_weights.checksum
+    if member.trunk is not None and source is not None:
+        lower = {name: one for name, one in (ranges or {}).items() if int(name.split(".")[2]) < member.trunk.depth}
+        member.trunk.share(f"{source}-{member.device}-{member.uses_bf16}-{ranges is None}-{_crc(lower)}")
+    member.freeze_for_prediction(ranges)
     return member
 
 
@@ -99,5 +151,8 @@ def _int8_ranges(folder: MemberFolder) -> int8.Ranges | None:
 
 
 def _seal(ranges: int8.Ranges, folder: MemberFolder) -> str:
-    content = b"".join(name.encode() + ranges[name].numpy().tobytes() for name in sorted(ranges))
-    return f"{zlib.crc32(content):08x}-{folder.weights_fingerprint}"
+    return f"{_crc(ranges)}-{folder.weights_fingerprint}"
+
+
+def _crc(ranges: int8.Ranges) -> str:
+    return f"{zlib.crc32(b''.join(name.encode() + ranges[name].numpy().tobytes() for name in sorted(ranges))):08x}"

@@ -16,7 +16,7 @@ class Progress(BaseModel):
     """Every random draw follows from the seed and the step, so no generator's state is kept."""
 
     step: int = 0  # steps done, over all epochs
-    epoch_loss: float = 0.0
+    step_losses: list[float] = []  # of this epoch
     seconds: float = 0.0
     log: list[EpochLog] = []
     best_epoch: int = 0

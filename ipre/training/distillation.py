@@ -121,7 +121,7 @@ class Teaching:
         ]
         if not lessons:
             raise IpreError("No training sentence names both of its people. See `ipre inspect`.")
-        asked = [order for lesson in lessons for order in (lesson, _reversed(lesson))]
+        asked = [order for lesson in lessons for order in (lesson, lesson.reversed())]
         path, ids = scratch / SOFT_TARGETS, [str(number) for number in range(len(asked))]
         if path.exists():
             table = ProbabilityTable.load(path)
@@ -130,7 +130,7 @@ class Teaching:
             table = ProbabilityTable(ids, self.teacher.folder.schema.relations, self._probabilities(asked))
             table.save(path)
         targets = table.aligned(ids, schema.relations, path).values
-        return imitation_plan(lessons, targets.reshape(len(lessons), 2, -1), config, student.tokenizer)
+        return imitation_plan(lessons, targets.reshape(len(lessons), 2, -1), student)
 
     def _probabilities(self, bags: Sequence[Bag]) -> Probabilities:
         values = self.teacher.probabilities(bags)
@@ -140,8 +140,3 @@ class Teaching:
         threshold = self.teacher.decider.threshold
         raised = values * (1 - threshold)
         return (raised / np.maximum(raised + (1 - values) * threshold, 1e-12)).astype(np.float32)
-
-
-def _reversed(bag: Bag) -> Bag:
-    sentences = tuple(s._replace(head_spans=s.tail_spans, tail_spans=s.head_spans) for s in bag.sentences)
-    return Bag(bag.id, bag.tail, bag.head, sentences)

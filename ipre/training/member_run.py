@@ -21,9 +21,11 @@ from ipre.store.held_out import Subset, own_splits
 from ipre.store.member_folder import MANIFEST, SEEN, UNFINISHED, FromTeacher, Manifest, MemberFolder
 from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import Hashes, hashes_of, seen_pairs
+from ipre.store.trunks import share_trunk
 from ipre.training.run_folder import can_resume, changes, check_free_for_member, claimed, holds_another, put_in_place
 from ipre.utils.files import replacing, write_json
 from ipre.utils.progress import log
+from ipre.utils.trunk_cache import caching_trunk_states
 
 if TYPE_CHECKING:
     from ipre.members.base import Member, TrainingPlan
@@ -84,7 +86,7 @@ def train_into(
     member = new_member(config, corpus.schema, learned)
     inputs, pretrained, scratch = _inputs(config, corpus, teacher), encoder_files(config), path / UNFINISHED
     identity = _identity(config, corpus.schema, inputs) | {"pretrained": [f.checksum for f in pretrained.values()]}
-    with claimed(path, identity, overwrite) if is_main else nullcontext():
+    with claimed(path, identity, overwrite) if is_main else nullcontext(), caching_trunk_states(path.parent):
         accelerator.wait_for_everyone()
         if is_main:
             precision = "bf16" if member.to(accelerator.device).uses_bf16 else "fp32"
@@ -112,6 +114,7 @@ def train_into(
             seen = [hashes_of(learned), *([] if teacher is None else [teacher.seen])]
             _finish(scratch, manifest, np.unique(np.concatenate(seen)), learned, dev)
             put_in_place(path)
+            share_trunk(MemberFolder(path))
     accelerator.wait_for_everyone()
     return MemberFolder(path)
 

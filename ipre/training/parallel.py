@@ -15,24 +15,26 @@ from ipre.corpus.corpus import Corpus
 from ipre.errors import IpreError
 from ipre.training.member_run import is_trained, train_into
 from ipre.utils.progress import log, show_messages
+from ipre.utils.trunk_cache import caching_trunk_states
 
 
 def train_missing(configs: Mapping[str, AnyConfig], corpus: Corpus, runs: Path, jobs: int = 1) -> dict[str, str]:
     """Train the members that `runs` lacks, and return why any failed, by name."""
     missing = {name: config for name, config in configs.items() if not is_trained(config, corpus, runs / name)}
     log.info("%d of %d members to train.", len(missing), len(configs))
-    if jobs == 1 or not missing:
-        causes = [_attempt(config, corpus, runs / name) for name, config in missing.items()]
-    else:
-        import torch
+    with caching_trunk_states(runs):
+        if jobs == 1 or not missing:
+            causes = [_attempt(config, corpus, runs / name) for name, config in missing.items()]
+        else:
+            import torch
 
-        free: SimpleQueue[dict[str, str]] = SimpleQueue()
-        for environment in worker_environments(jobs, torch.cuda.device_count()):
-            free.put(environment)
-        # Each thread waits on a process of its own, so a member that runs out of memory takes no other with it.
-        causes = Parallel(jobs, backend="threading", batch_size=1)(
-            delayed(_attempt_apart)(config, corpus, runs / name, free) for name, config in missing.items()
-        )
+            free: SimpleQueue[dict[str, str]] = SimpleQueue()
+            for environment in worker_environments(jobs, torch.cuda.device_count()):
+                free.put(environment)
+            # Each thread waits on a process of its own, so a member that runs out of memory takes no other with it.
+            causes = Parallel(jobs, backend="threading", batch_size=1)(
+                delayed(_attempt_apart)(config, corpus, runs / name, free) for name, config in missing.items()
+            )
     return {name: cause for name, cause in zip(missing, causes, strict=True) if cause}
 
 

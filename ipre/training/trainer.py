@@ -23,6 +23,7 @@ CHECKPOINT = "checkpoint.safetensors"
 _EPOCH_STREAM, _STEP_STREAM = 0, 1
 # Reading a loss makes the host wait for the GPU, so it is done only now and then.
 _STEPS_UNREAD = 10
+_LOGGED_AN_EPOCH = 20
 
 
 def rate_factor(step: int, total: int, warmup: float) -> float:
@@ -47,6 +48,8 @@ class Trainer:
 
     def __init__(self, member: Member, plan: TrainingPlan, dev: Split, scratch: Path, accelerator: Accelerator) -> None:
         self.member = member.to(accelerator.device)
+        if member.trunk is not None:
+            member.trunk.use_training_cache(member.uses_bf16)
         self.config = member.config
         self.dev = dev
         self.scratch = scratch
@@ -55,7 +58,7 @@ class Trainer:
         self.plan = plan
         self.optimizer = make_optimizer(member)
         self.progress = Progress()
-        self._unread: list[tuple[torch.Tensor, int]] = []  # a step's loss, and the steps in its epoch
+        self._unread: list[torch.Tensor] = []  # the latest steps' losses
         if (scratch / CHECKPOINT).exists():
             self.progress = restore_checkpoint(scratch / CHECKPOINT, member, self.optimizer)
             log.info("%s: resuming after step %d.", self.name, self.progress.step)
@@ -79,7 +82,7 @@ class Trainer:
             for epoch, examples in steps[progress.step :]:
                 loss = self.step(examples, rate_factor(progress.step, len(steps), config.warmup))
                 progress.step += 1
-                self._unread.append((loss, len(epochs[epoch])))
+                self._unread.append(loss)
                 if len(self._unread) == _STEPS_UNREAD:
                     bar.set_postfix(epoch=epoch + 1, loss=f"{self._read_losses():.3f}", refresh=False)
                 bar.update()
@@ -118,23 +121,25 @@ class Trainer:
 
     def _read_losses(self) -> float:
         """Add the latest steps' losses to the epoch's, and return their mean."""
-        unread, self._unread = [(float(loss), steps) for loss, steps in self._unread], []
-        for loss, steps in unread:
+        unread, self._unread = [float(loss) for loss in self._unread], []
+        for loss in unread:
             if not math.isfinite(loss):
                 raise IpreError(f"{self.name}: the loss is {loss} by step {self.progress.step}. Lower learning_rate.")
-            self.progress.epoch_loss += loss / steps
-        return sum(loss for loss, _ in unread) / max(1, len(unread))
+            self.progress.step_losses.append(loss)
+        return sum(unread) / max(1, len(unread))
 
     def _close_epoch(self, epoch: int) -> None:
         progress = self.progress
         self._read_losses()
+        losses, progress.step_losses = progress.step_losses, []
         if self.accelerator.is_main_process:
             evaluation = self.member.evaluate(self.dev)
             scores = {key: value for key, value in evaluation.as_dict().items() if not isinstance(value, dict)}
             seconds = progress.seconds + time.monotonic() - self._saved_at
-            progress.log.append(EpochLog(epoch=epoch, loss=progress.epoch_loss, dev=scores, seconds=seconds))
-            log.info("%s: epoch %d, loss %.4f, dev F1 %.4f", self.name, epoch, progress.epoch_loss, evaluation.f1)
-            progress.epoch_loss = 0.0
+            stretches = np.array_split(losses, min(len(losses), _LOGGED_AN_EPOCH))
+            loss, curve = float(np.mean(losses)), [round(float(part.mean()), 5) for part in stretches]
+            progress.log.append(EpochLog(epoch=epoch, loss=loss, dev=scores, seconds=seconds, losses=curve))
+            log.info("%s: epoch %d, loss %.4f, dev F1 %.4f", self.name, epoch, loss, evaluation.f1)
             # Of equals, the one trained longest. A dev split that was trained on cannot choose.
             if self.config.train_on_dev or evaluation.f1 >= max(entry.dev["f1"] for entry in progress.log):
                 progress.best_epoch = epoch

@@ -55,7 +55,6 @@ class Outputs(NamedTuple):
 
 class Ksbert(Member):
     config: KsbertConfig
-    training_only = ("graph.",)
 
     def __init__(
         self, config: KsbertConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer, lexicon: Lexicon

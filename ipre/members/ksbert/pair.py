@@ -9,9 +9,8 @@ from torch import Tensor
 
 from ipre.corpus.mentions import Mentions, closest_pair, locate
 from ipre.corpus.records import NO_RELATION, Answer, Bag, Split
-from ipre.encoding.tokenizer import TokenMemory
 from ipre.encoding.windows import around_names
-from ipre.members.base import BagClassifier, TrainingPlan
+from ipre.members.base import BagClassifier, SharedWork, TrainingPlan
 from ipre.members.ksbert.negatives import cannot_be_names, confusable_spans, with_negatives
 from ipre.members.ksbert.network import Ksbert, Located
 from ipre.members.ksbert.parsing import parse_segmented
@@ -88,7 +87,7 @@ class PairMember(Ksbert, BagClassifier):
         )
 
     @torch.inference_mode()
-    def predict(self, bags: Sequence[Bag], memory: TokenMemory | None = None) -> Probabilities:
+    def predict(self, bags: Sequence[Bag], memory: SharedWork | None = None) -> Probabilities:
         self.eval()
 
         def read(chunk: Sequence[Bag]) -> list[list[Example]]:
@@ -104,9 +103,9 @@ class PairMember(Ksbert, BagClassifier):
         return predict_by_maximum(bags, read, logits, self)
 
     def _examples(
-        self, sentences: Sequence[tuple[str, Mentions]], memory: TokenMemory | None = None
+        self, sentences: Sequence[tuple[str, Mentions]], memory: SharedWork | None = None
     ) -> Iterator[Example]:
-        views = whole_views([text for text, _ in sentences], self.tokenizer.sharing(memory))
+        views = whole_views([text for text, _ in sentences], self.tokenizer_for(memory))
         for (_, mentions), view in zip(sentences, views, strict=True):
             names = as_spans(closest_pair(mentions.head, mentions.tail))
             yield Example(self._fitted(view, names), names, np.ones(2, dtype=np.int64), _THE_PAIR)
