@@ -1,0 +1,10 @@
+layout: one-pass
+layers: 12
+frozen_share: 0.5
+adapter_rank: 32
+learning_rate: 1.5e-3
+epochs: 4
+batch_size: 16
+context: 24
+both_ways: false
+scout: false
