@@ -92,7 +92,7 @@ def make_member(encoder: str, kind: str, rows: Rows, runs: Path) -> None:
     (folder,) = ipre.train(rows, encoder=encoder, name=kind, runs=runs, epochs=1, **KINDS[kind]).folder.networks()
     member = read_member(folder)
     with int8.observing(member.encoder) as ranges:
-        member.predict(corpus_of(rows).split("train").bags)
+        member.answers(corpus_of(rows).split("train"))
     save_int8_ranges(ranges, folder)
 
 

@@ -19,7 +19,7 @@ from ipre.corpus.user_data import DataOptions
 from ipre.decision.keywords import load_rules
 from ipre.ensembling.build import build_ensemble
 from ipre.ensembling.candidates import find_members, usual_schema
-from ipre.errors import IpreError, Option, OptionError
+from ipre.errors import IpreError, MembersFailed, Option, OptionError
 from ipre.evaluation.result_files import read_legend
 from ipre.evaluation.scoring import check_same_task, evaluate_file, split_to_score
 from ipre.evaluation.submissions import submit
@@ -60,7 +60,7 @@ def load(
     exact: bool = False,
     threshold: float | None = None,
 ) -> Model:
-    """Open a member or an ensemble, or the shipped model by its name, "people". Its weights are read at the first prediction.
+    """Open a member, an ensemble or the shipped model, "people". Its weights are read at the first prediction.
 
     `keywords` is a keyword file, "none", or "auto" for the model's own rules. `exact` works in floating point, with
     every member on every bag. `threshold` replaces both of the stored ones: for given pairs, and for running text.
@@ -138,16 +138,8 @@ def run(
     for split in SPLITS[: 2 + corpus.has("test")]:
         corpus.split(split)
 
-    members = plan.members
-    if failures := train_missing(members, corpus, Path(runs), jobs):
-        causes = "".join(f"\n  {member}: {cause.splitlines()[0]}" for member, cause in failures.items())
-        others = (
-            f"\nThe others are kept in {runs}. Run the command again to train only these, or `ipre ensemble` to "
-            "combine all that are trained."
-        )
-        raise IpreError(
-            f"{len(failures)} of {len(members)} members failed:{causes}{others if len(failures) < len(members) else ''}"
-        )
+    if failures := train_missing(plan.members, corpus, Path(runs), jobs):
+        raise MembersFailed(failures, len(plan.members), runs)
     build_ensemble(find_members(plan.members, Path(runs)), plan, corpus, path)
     model = load(path)
     if corpus.has("test"):
@@ -308,7 +300,7 @@ def extract_file(
 
 
 def default_model(runs: Path) -> Path:
-    """What reads new text where no model is named: the ensemble in `runs` or, if that folder holds nothing, `people`."""
+    """What reads new text where no model is named: the ensemble in `runs` or, if that holds nothing, `people`."""
     if holds_files(runs):
         return runs / "ensemble"
     log.info("%s holds no model of yours, so the shipped model `people` is used.", runs)

@@ -1,11 +1,15 @@
 """The exceptions that report a user's mistake."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 
 class IpreError(Exception):
     """A fault in the user's files or options. The message names the place, the cause and the mend."""
+
+    def message(self, spell: Callable[["Option"], str]) -> str:
+        """The message, with each option that it names written by `spell`."""
+        return str(self)
 
 
 class EncoderUnavailable(IpreError):
@@ -34,7 +38,6 @@ class OptionError(IpreError):
         self.cause, self.mend, self.options = cause, mend, options
 
     def message(self, spell: Callable[[Option], str]) -> str:
-        """The cause and the mend, with each option written by `spell`."""
         return f"{self.cause} {self.mend.format(*map(spell, self.options))}"
 
     def __str__(self) -> str:
@@ -47,6 +50,27 @@ class ColumnError(OptionError):
 
 class SheetError(OptionError):
     """It is unclear which sheet to read. A caller that offers no `sheet` gives another mend for the cause."""
+
+
+class MembersFailed(IpreError):
+    """Some of a recipe's `total` members could not be trained. `causes` holds each one's error, by name."""
+
+    def __init__(self, causes: Mapping[str, IpreError], total: int, runs: object) -> None:
+        super().__init__(causes, total, runs)
+        self.causes, self.total, self.runs = causes, total, runs
+
+    def message(self, spell: Callable[[Option], str]) -> str:
+        lines = [f"{len(self.causes)} of {self.total} members failed:"]
+        lines += [f"  {name}: {' '.join(cause.message(spell).splitlines())}" for name, cause in self.causes.items()]
+        if len(self.causes) < self.total:
+            lines.append(
+                f"The others are kept in {self.runs}. Run the command again to train only these, or `ipre ensemble` "
+                "to combine all that are trained."
+            )
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return self.message(Option.as_keyword)
 
 
 def first_few(items: Sequence[object], shown: int = 5, separator: str = ", ") -> str:

@@ -172,7 +172,7 @@ def _distant(corpora: Corpora, labelled: set[str]) -> list[Example]:
 
 def _split(examples: Sequence[Example]) -> Split:
     """Each order whose answer is certain, as a bag."""
-    bags = []
+    bags: list[Bag] = []
     for pair in (pair for example in examples for pair in example.pairs):
         for bag, order in zip((pair.bag, pair.bag.reversed()), pair.orders, strict=True):
             if order and not order.any_of:

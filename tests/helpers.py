@@ -114,6 +114,6 @@ def serving(handler):
         server.shutdown()
 
 
-def foreign_table(member, split, ids, relations, probabilities):
+def external_table(member, split, ids, relations, probabilities):
     Path("runs", member, "tables").mkdir(parents=True, exist_ok=True)
     np.savez(f"runs/{member}/tables/{split}.npz", ids=ids, relations=relations, probabilities=probabilities)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import QUICK, cli, foreign_table, in_subprocess, refusal, write, write_official
+from helpers import QUICK, cli, external_table, in_subprocess, refusal, write, write_official
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -96,7 +96,7 @@ def test_selection_at_its_boundaries():
 
 
 @pytest.fixture
-def foreign():
+def external():
     """Two members from another toolkit, each right on other bags. The second's rows and columns are reversed."""
     bags = [
         ("甲", "乙", [("甲 的 父亲 乙", "1"), ("甲 见 乙", "0")]),
@@ -106,11 +106,11 @@ def foreign():
     for split in ("dev", "test"):
         write_official(Path("data"), split, bags)
         ids = [f"{split}-b{n}" for n in (1, 2, 3)]
-        foreign_table("one", split, ids, ["父", "子", "友"], [[0.9, 0, 0], [0, 0, 0.4], [0, 0, 0]])
-        foreign_table("two", split, ids[::-1], ["友", "子", "父"], [[0, 0, 0], [0.9, 0, 0], [0, 0, 0.4]])
+        external_table("one", split, ids, ["父", "子", "友"], [[0.9, 0, 0], [0, 0, 0.4], [0, 0, 0]])
+        external_table("two", split, ids[::-1], ["友", "子", "父"], [[0, 0, 0], [0.9, 0, 0], [0, 0, 0.4]])
 
 
-def test_tables_from_another_toolkit_join_by_id_and_name_without_torch(foreign):
+def test_tables_from_another_toolkit_join_by_id_and_name_without_torch(external):
     script = "import sys, ipre; ipre.ensemble(); ipre.make_submission('sent'); assert 'torch' not in sys.modules"
     in_subprocess(sys.executable, "-c", script)
     assert Path("submissions/result_sent.txt").read_bytes() == b"test-s1\t1\ntest-s2\t1\ntest-s3\t3\ntest-s4\t0\n"
@@ -119,7 +119,7 @@ def test_tables_from_another_toolkit_join_by_id_and_name_without_torch(foreign):
     assert ipre.evaluate(model="runs/two").f1 == pytest.approx(2 / 3)
 
 
-def test_keyword_rules_filter_sentences_and_correct_bags(foreign):
+def test_keyword_rules_filter_sentences_and_correct_bags(external):
     write(
         "rules.yaml",
         "groups:\n  kin: {relations: [父], keywords: [父亲]}\n  pals: {relations: [友], keywords: [朋友, 丙]}\n",
@@ -131,7 +131,7 @@ def test_keyword_rules_filter_sentences_and_correct_bags(foreign):
     assert ipre.make_submission("bag", keywords="none").read_text() == "test-b1\t1\ntest-b2\t3\ntest-b3\t0\n"
 
 
-def test_relations_outside_the_groups_pass_and_foreign_rules_are_refused(foreign):
+def test_relations_outside_the_groups_pass_and_other_schemas_rules_are_refused(external):
     cli("ensemble")
     rules = write("rules.yaml", "groups:\n  kin: {relations: [父], keywords: [父亲]}\n")
     assert (
@@ -141,7 +141,7 @@ def test_relations_outside_the_groups_pass_and_foreign_rules_are_refused(foreign
     assert "written for other relations: 母" in refusal("make-submission", "--track", "sent", "--keywords", rules)
 
 
-def test_test_labels_influence_nothing(foreign):
+def test_test_labels_influence_nothing(external):
     cli("ensemble")
     before = Path("runs/ensemble/ensemble.json").read_bytes()
     for path in Path("data").glob("*_test.txt"):
@@ -159,8 +159,8 @@ def test_test_labels_influence_nothing(foreign):
         (np.array(["dev-b1", "dev-b2", "dev-b3"], dtype=object), np.zeros((3, 3)), "not a probability table"),
     ],
 )
-def test_a_faulty_table_is_refused(foreign, ids, values, message):
-    foreign_table("two", "dev", ids, ["父", "子", "友"], values)
+def test_a_faulty_table_is_refused(external, ids, values, message):
+    external_table("two", "dev", ids, ["父", "子", "友"], values)
     assert message in refusal("ensemble")
 
 
@@ -195,17 +195,17 @@ def test_unfit_members_are_named_and_left_out(runs, sample, family):
     assert "something other than an ensemble" in refusal("ensemble", "--data", sample, "--name", "joined")
 
 
-def test_one_member_scores_as_its_own_ensemble_at_any_threshold(foreign):
+def test_one_member_scores_as_its_own_ensemble_at_any_threshold(external):
     manifest = ipre.ensemble(members=["one"], threshold=0.99, selection="paper").ensemble
     assert [verdict.f1 for verdict in manifest.verdicts] == [manifest.dev["f1"]] == [pytest.approx(2 / 3)]
 
 
-def test_a_submission_never_replaces_the_labels(foreign):
+def test_a_submission_never_replaces_the_labels(external):
     cli("ensemble")
     assert "data's own files" in refusal("make-submission", "--track", "sent", "--out", "data/sent_relation_test.txt")
 
 
-def test_a_repeated_yaml_key_is_refused(foreign):
+def test_a_repeated_yaml_key_is_refused(external):
     assert "line 2 repeats the key 'threshold'" in refusal(
         "ensemble", write("r.yaml", "threshold: 0.4\nthreshold: 0.6\n")
     )

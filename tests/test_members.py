@@ -245,7 +245,7 @@ def test_dropout_drops_at_its_rate_and_keeps_the_mean():
     assert ((dropped == 0).float().mean().item(), dropped.mean().item()) == pytest.approx((0.1, 1), abs=0.005)
 
 
-def test_the_scout_finds_the_telling_sentences_and_the_hard_na_bags():
+def test_the_miner_finds_the_telling_sentences_and_the_hard_na_bags():
     bags = []
     for n in range(300):
         bags.append(bag(f"王{n}", "李四", f"王{n}和李四出席", f"王{n}的父亲是李四", relations=["父"]))

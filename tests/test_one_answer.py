@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import HEADER, bag, cli, family_rows, foreign_table, refusal, write, write_csv, write_official
+from helpers import HEADER, bag, cli, external_table, family_rows, refusal, write, write_csv, write_official
 
 import ipre
 from ipre.api import corpus_of
@@ -137,7 +137,7 @@ def timid_member(name, low=0.3):
     bags = [("甲", f"乙{n}", [(f"甲 见 乙{n}", "1" if n < 100 else "0")]) for n in range(200)]
     write_official(Path("data"), "dev", bags, ("NA", "父"))
     ids = [f"dev-b{n}" for n in range(1, 201)]
-    foreign_table(name, "dev", ids, ["父"], [[0.9]] * 50 + [[low]] * 50 + [[0]] * 100)
+    external_table(name, "dev", ids, ["父"], [[0.9]] * 50 + [[low]] * 50 + [[0]] * 100)
     return ids
 
 
@@ -149,7 +149,7 @@ def test_a_tuned_ensemble_of_one_is_printed_beside_its_tuned_member():
 
 
 def test_an_external_table_with_ids_that_the_split_lacks_is_refused():
-    foreign_table("m", "dev", [*timid_member("m"), "dev-b201"], ["父"], np.zeros((201, 1)))
+    external_table("m", "dev", [*timid_member("m"), "dev-b201"], ["父"], np.zeros((201, 1)))
     assert "has the id dev-b201, which the dev split lacks" in refusal("ensemble")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import bag, cli, foreign_table, write, write_official
+from helpers import bag, cli, external_table, write, write_official
 
 import ipre
 from ipre.api import corpus_of
@@ -60,7 +60,7 @@ def test_a_small_dev_leaves_the_usual_threshold(related, unrelated):
 def test_an_ensemble_stores_it_unless_the_recipe_states_one(settings, is_tuned):
     bags = [("甲", f"乙{n}", [(f"甲 见 乙{n}", "1" if n < 100 else "0")]) for n in range(200)]
     write_official(Path("data"), "dev", bags, ("NA", "父"))
-    foreign_table("m", "dev", [f"dev-b{n}" for n in range(1, 201)], ["父"], DOUBTFUL)
+    external_table("m", "dev", [f"dev-b{n}" for n in range(1, 201)], ["父"], DOUBTFUL)
     classifier = ipre.ensemble(**settings).classifier
     assert classifier.decider.threshold < 0.7 and (classifier.running_text_decider.threshold >= 0.7) == is_tuned
     assert json.loads(cli("evaluate", "--threshold", 0.8, "--json").stdout)["predicted"] == 50

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from helpers import IPRE, QUICK, cli, family_rows, in_subprocess, refusal, sets, write, write_csv
 from safetensors.torch import load_file
 
@@ -174,6 +175,14 @@ def test_one_failed_job_does_not_lose_the_others(data):
     shutil.copy("mine/good.yaml", "mine/bad.yaml")
     assert "1 of 2 members to train" in cli("run", "mine/recipe.yaml", "--data", data).stderr
     assert weights("runs/bad") == weights("runs/good")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_failed_members_mend_is_given_in_flags(data, jobs):
+    write("one.yaml", "epochs: 1\n")
+    with FileLock(write("runs/one/.lock", "")):
+        said = refusal("run", write("recipe.yaml", "members: [one]\n"), "--data", data, "--jobs", jobs)
+    assert "one: Another process is training" in said and "another --name" in said and "name=" not in said
 
 
 def test_every_file_of_a_member_is_as_readable_as_any_new_file(data):

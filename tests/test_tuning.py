@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import bag, cli, foreign_table, refusal, write, write_official
+from helpers import bag, cli, external_table, refusal, write, write_official
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
@@ -111,9 +111,9 @@ def write_scored_sentences(carrying_score):
     bags += [("甲", f"丙{n}", [(f"甲 和 丙{n}", "0")]) for n in range(10)]
     for split in ("dev", "test"):
         write_official(Path("data"), split, bags, ("NA", "父"))
-        foreign_table("m", split, [f"{split}-b{n}" for n in range(1, 51)], ["父"], column((0.9, 41), (0, 9)))
+        external_table("m", split, [f"{split}-b{n}" for n in range(1, 51)], ["父"], column((0.9, 41), (0, 9)))
         scores = np.array([carrying_score, 0.1] * 40 + [0.1] * 10)[::-1, None]
-        foreign_table("m", f"{split}.sentences", [f"{split}-s{n}" for n in range(90, 0, -1)], ["父"], scores)
+        external_table("m", f"{split}.sentences", [f"{split}-s{n}" for n in range(90, 0, -1)], ["父"], scores)
 
 
 def test_sentence_scores_decide_which_sentences_carry_the_relation():
@@ -126,7 +126,7 @@ def test_sentence_scores_decide_which_sentences_carry_the_relation():
 
 def test_sentence_scores_that_tell_nothing_are_not_used():
     write_scored_sentences(0.1)
-    foreign_table("m", "dev", [f"dev-b{n}" for n in range(1, 51)], ["父"], column((0.9, 40), (0, 10)))
+    external_table("m", "dev", [f"dev-b{n}" for n in range(1, 51)], ["父"], column((0.9, 40), (0, 10)))
     assert ipre.ensemble().ensemble.conversion is None
 
 

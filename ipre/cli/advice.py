@@ -4,7 +4,7 @@ import errno
 import re
 import shlex
 
-from ipre.errors import IpreError, Option, OptionError
+from ipre.errors import IpreError, Option
 
 _PLAIN_WORD = r"[\w=,./-]+"
 
@@ -15,7 +15,7 @@ def advice(error: IpreError | OSError) -> str:
         place = f"{error.filename}: " if error.filename else ""
         mend = "Free some space" if error.errno == errno.ENOSPC else "Check the path and its permissions"
         return f"{place}{error.strerror or error}. {mend}, then try again."
-    return error.message(_as_flag) if isinstance(error, OptionError) else str(error)
+    return error.message(_as_flag)
 
 
 def _as_flag(option: Option) -> str:

@@ -32,15 +32,15 @@ Rate = Annotated[float, Field(gt=0, lt=1)]
 class MemberConfig(Settings):
     """What every kind of member shares: the encoder, the training loop, and the sampling of bags."""
 
-    encoder: str = Field("bert", min_length=1)
+    encoder: str = Field(default="bert", min_length=1)
     layers: CountOrAll = None
     freeze_embeddings: bool = False
-    frozen_share: float = Field(0.0, ge=0, lt=1)
-    adapter_rank: int = Field(0, ge=0, le=1024, strict=True)
-    dropout: float = Field(0.1, ge=0, lt=1)
-    max_tokens: int = Field(510, ge=16)
+    frozen_share: float = Field(default=0.0, ge=0, lt=1)
+    adapter_rank: int = Field(default=0, ge=0, le=1024, strict=True)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    max_tokens: int = Field(default=510, ge=16)
 
-    seed: int = Field(1, ge=0, lt=2**63, strict=True)
+    seed: int = Field(default=1, ge=0, lt=2**63, strict=True)
     epochs: Count | None = None
     train_on_dev: bool = False
     batch_size: Count = 16
@@ -50,11 +50,11 @@ class MemberConfig(Settings):
     head_learning_rate: Rate = 1e-3
     weight_decay: Fraction = 0.01
     warmup: Fraction = 0.1
-    max_grad_norm: float = Field(1.0, gt=0)
+    max_grad_norm: float = Field(default=1.0, gt=0)
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    checkpoint_seconds: float = Field(120, ge=0)
+    checkpoint_seconds: float = Field(default=120, ge=0)
 
-    oversample_to: int = Field(200, ge=0, strict=True)
+    oversample_to: int = Field(default=200, ge=0, strict=True)
     na_drop: Fraction | Literal["auto"] = 0.9
     max_sentences: Count = 14
 
@@ -118,15 +118,15 @@ class BagConfig(MemberConfig):
     surname_cue: bool = True
 
     freeze_embeddings: bool = True
-    frozen_share: float = Field(0.5, ge=0, lt=1)
+    frozen_share: float = Field(default=0.5, ge=0, lt=1)
     epochs: Count = 2
-    oversample_to: int = Field(0, ge=0, strict=True)
+    oversample_to: int = Field(default=0, ge=0, strict=True)
     max_sentences: Count = 2
     scout: bool = True
     context: CountOrAll = 12
     shuffle_sentences: bool = True
     random_mention: bool = False
-    token_noise: float = Field(0.0, ge=0, le=0.5)
+    token_noise: float = Field(default=0.0, ge=0, le=0.5)
 
     @model_validator(mode="before")
     @classmethod
@@ -157,8 +157,8 @@ class KsbertConfig(MemberConfig):
 
     max_span: Count | None = None
     width_size: Count = 25
-    negative_entities: int = Field(100, ge=0)
-    negative_relations: int = Field(100, ge=0)
+    negative_entities: int = Field(default=100, ge=0)
+    negative_relations: int = Field(default=100, ge=0)
     relation_threshold: Fraction = 0.4
 
     use_dictionary: bool = True
@@ -169,10 +169,10 @@ class KsbertConfig(MemberConfig):
     parser: str = "auto"
     word_vectors: Literal["average", "sum"] = "average"
     joint_loss: Literal["linear", "add", "multiply"] = "linear"
-    gamma: float = Field(0.5, ge=0)
+    gamma: float = Field(default=0.5, ge=0)
     graph_layers: Count = 2
     graph_size: Count = 128
-    graph_dropout: float = Field(0.5, ge=0, lt=1)
+    graph_dropout: float = Field(default=0.5, ge=0, lt=1)
     graph_learning_rate: Rate = 1e-3
     graph_weight_decay: Fraction = 5e-4
 

@@ -16,6 +16,8 @@ PACKAGE = Path(__file__).parents[1]
 
 
 class Settings(BaseModel):
+    """Validated values that cannot be changed. An unknown key is refused."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
@@ -38,6 +40,7 @@ def find_yaml(name: str | Path, shipped: Path, beside: Path = Path()) -> Path:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """The file's keys and values; none for an empty file."""
     values = _parse_yaml(read_text(path), str(path)) or {}
     if not isinstance(values, dict):
         raise IpreError(f"{path} must hold lines of the form 'key: value'.")
@@ -56,6 +59,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def validate(kind: type[AnySettings], values: Mapping[str, Any], source: object) -> AnySettings:
+    """The values as settings of this kind. Every fault is named in one error, which begins with `source`."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:

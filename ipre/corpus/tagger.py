@@ -1,4 +1,4 @@
-"""Finding people's names with jieba's part-of-speech tags, mended where it is known to cut names apart."""
+"""Finding people's names with jieba's part-of-speech tags, corrected where it is known to cut names apart."""
 
 import re
 from collections.abc import Iterator, Sequence

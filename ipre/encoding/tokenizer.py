@@ -19,6 +19,8 @@ TokenMemory = dict[str, dict[str, Encoding]]  # by tokenizer, then by text
 
 
 class Tokenizer:
+    """A member's tokenizer, from its JSON form, with the ids of its start and end tokens and its markers."""
+
     def __init__(self, serialized: str) -> None:
         self.serialized = serialized
         self._simplifies = False
@@ -64,6 +66,7 @@ class Tokenizer:
         return twin
 
     def as_read(self, text: str) -> str:
+        """The text as it is encoded, of the same length."""
         return to_simplified(text) if self._simplifies else text
 
     def sharing(self, memory: TokenMemory | None) -> "Tokenizer":
@@ -73,6 +76,7 @@ class Tokenizer:
         return twin
 
     def encode(self, texts: Sequence[str]) -> Iterator[Encoding]:
+        """Each text's token ids and their character offsets, without start and end tokens."""
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = list(map(self.as_read, texts[start : start + _TEXTS_AT_ONCE]))
             known = {} if self._known is None else self._known

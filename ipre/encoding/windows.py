@@ -32,6 +32,7 @@ class Window(NamedTuple):
         return self._replace(roles=exchanged.astype(np.uint8))
 
     def part(self, kept: NDArray[np.intp] | NDArray[np.bool_]) -> "Window":
+        """The window with only these tokens."""
         return Window(self.ids[kept], self.roles[kept], self.same_surname)
 
 

@@ -32,6 +32,7 @@ class Extraction(TypedDict):
 
 
 def to_extraction(sentence: TextSentence, document: Document) -> Extraction:
+    """The output record for a sentence, from the document that a joint model made of it."""
     entities = [
         FoundEntity(text=e.text, type=e.type, start=e.start, end=e.end, score=round(e.score, 4))
         for e in document.entities

@@ -56,6 +56,7 @@ class Sampler:
         self._weights = sentence_weights(self.bags, self.tokenized, schema, config.seed) if config.scout else None
 
     def epoch(self, rng: np.random.Generator) -> list[int]:
+        """One epoch's bags, by index."""
         hardness = None if self._weights is None else np.array([own.max() for own in self._weights])
         drawn: list[int] = sample_epoch(
             self.answers, self.config.oversample_to, self.config.na_drop, rng, hardness
@@ -63,6 +64,7 @@ class Sampler:
         return drawn
 
     def sentences(self, index: int, rng: np.random.Generator) -> list[Tokenized]:
+        """The sentences that are drawn from one bag."""
         sentences, most = self.tokenized[index], self.config.max_sentences
         if not self.config.shuffle_sentences:
             return sentences[:most]

@@ -39,6 +39,8 @@ class SharedWork:
 
 
 class Member(nn.Module, ABC):
+    """A network on a pretrained encoder, with its config, its relations and its tokenizer."""
+
     trunk: Trunk | None = None  # where it reads plain sentences, whose lower states can be shared
 
     def __init__(self, config: MemberConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer) -> None:
@@ -49,7 +51,8 @@ class Member(nn.Module, ABC):
         self.encoder = Encoder(backbone, config)
 
     @abstractmethod
-    def plan_training(self, train: Split) -> TrainingPlan: ...
+    def plan_training(self, train: Split) -> TrainingPlan:
+        """How examples are drawn from the split, and made into the batches that `forward` takes."""
 
     @abstractmethod
     def forward(self, batch: Any) -> Tensor:
@@ -70,6 +73,7 @@ class Member(nn.Module, ABC):
         return self
 
     def tokenizer_for(self, shared: SharedWork | None) -> Tokenizer:
+        """Its tokenizer, which reuses what other members have encoded if work is shared."""
         return self.tokenizer if shared is None else self.tokenizer.sharing(shared.tokens)
 
     def rate_and_decay(self, name: str) -> tuple[float, float]:
@@ -79,6 +83,7 @@ class Member(nn.Module, ABC):
         return rate, config.weight_decay
 
     def usual_rate(self) -> float:
+        """The encoder's peak learning rate where the config states none."""
         return 5e-5 if self.encoder.architecture["model_type"] == "ernie" else 3e-5
 
     def text_files(self) -> dict[str, str]:
@@ -106,6 +111,7 @@ class Member(nn.Module, ABC):
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bf16)
 
     def on_device(self, array: NDArray[Any]) -> Tensor:
+        """The array as a tensor on the member's device."""
         return to_device(array, self.device)
 
     def freeze_for_prediction(self, ranges: int8.Ranges | None = None) -> None:

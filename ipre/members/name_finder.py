@@ -123,8 +123,8 @@ class NameFinder(Member):
             for dilation, norm, convolution in zip(_DILATIONS, self.norms, self.convolutions, strict=False):
                 # Beyond its ends a window repeats its start or end token, so it never sees its neighbour.
                 taps = np.clip(rows[:, None] + [-dilation, 0, dilation], first[:, None], last[:, None])
-                taps = self.on_device(np.pad(taps, ((0, filler), (0, 0))).ravel())
-                around = norm(hidden).to(states.dtype).index_select(0, taps).view(len(hidden), -1)
+                tapped = self.on_device(np.pad(taps, ((0, filler), (0, 0))).ravel())
+                around = norm(hidden).to(states.dtype).index_select(0, tapped).view(len(hidden), -1)
                 hidden = hidden + self.dropout(gelu(convolution(around)))
         logits = self.tagger(self.norms[-1](hidden[:count]))
         return logits[:, :TAGS], log_sum_exp_pool(logits[:, TAGS:] - 4, self.on_device(segments), len(windows))[:, 0]

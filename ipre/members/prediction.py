@@ -46,19 +46,19 @@ def predict_by_maximum(
     with progress_bar(len(bags), "Predicting", "bag", delay=2) as bar:
         for chunk in _chunks(bags):
             readings = zip(chunk, read([bags[index] for index in chunk]), strict=True)
-            owned = [(sequence, index) for index, sequences in readings for sequence in sequences]
-            owned.sort(key=lambda pair: (len(pair[0].ids), pair[0].ids.tobytes()))
-            groups = list(_batches([sequence for sequence, _ in owned], member.prediction_tokens, extra_tokens))
+            indexed = [(sequence, index) for index, sequences in readings for sequence in sequences]
+            indexed.sort(key=lambda pair: (len(pair[0].ids), pair[0].ids.tobytes()))
+            groups = list(_batches([sequence for sequence, _ in indexed], member.prediction_tokens, extra_tokens))
             start = bar.n
             found, done = [], 0
             for result in side_by_side(logits, groups, member.device):
                 found.append(result)
                 done += len(result)
-                bar.update(start + len(chunk) * done // len(owned) - bar.n)
+                bar.update(start + len(chunk) * done // len(indexed) - bar.n)
             if found:
                 # Fetched once, so that a GPU does not wait for the host between batches.
                 fetched = probabilities_of(torch.cat(found), schema).cpu().numpy()
-                np.maximum.at(values, [owner for _, owner in owned], fetched)
+                np.maximum.at(values, [index for _, index in indexed], fetched)
     return values
 
 

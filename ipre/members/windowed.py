@@ -40,10 +40,10 @@ class WindowedMember(BagMember):
         roles = np.concatenate([window.roles for window in batch])
         tokens, features = np.nonzero(roles[:, None] & _FEATURE_ROLES[self.config.features])
         segments = segment_ids(lengths)[tokens]
-        wanted, rows = map(self.on_device, np.unique(tokens + shifts[segments], return_inverse=True))
+        selected, rows = map(self.on_device, np.unique(tokens + shifts[segments], return_inverse=True))
         groups, count = self.on_device(segments * self.features + features), len(batch) * self.features
         with self.encoder_precision():
-            hidden = self.encoder(packed, wanted).float().index_select(0, rows)
+            hidden = self.encoder(packed, selected).float().index_select(0, rows)
         if self.attention is None:
             return max_pool(hidden, groups, count).view(len(batch), -1)
         scores = self.attention(hidden).gather(1, self.on_device(features[:, None]))

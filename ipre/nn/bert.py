@@ -122,14 +122,14 @@ class Bert(nn.Module):
             hidden = layer(hidden, attend(layer.qkv(hidden), packed, self.heads))
         return hidden
 
-    def forward(self, packed: Packed, wanted: Tensor) -> Tensor:
-        """The last states [wanted, width] of the tokens at the indices `wanted`."""
+    def forward(self, packed: Packed, selected: Tensor) -> Tensor:
+        """The last states [selected, width] of the tokens at the indices `selected`."""
         hidden, last = self.lower_states(packed, len(self.layers) - 1), self.stack[-1]
         # No later layer looks at the other tokens, which spares most of the last one's work.
-        rows = torch.cat([wanted, wanted.new_zeros(-len(wanted) % ROW_MULTIPLE)])
+        rows = torch.cat([selected, selected.new_zeros(-len(selected) % ROW_MULTIPLE)])
         attended = attend(last.qkv(hidden), packed, self.heads)
         states: Tensor = last(hidden.index_select(0, rows), attended.index_select(0, rows))
-        return states[: len(wanted)]
+        return states[: len(selected)]
 
     @property
     def stack(self) -> list[Layer]:

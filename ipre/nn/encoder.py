@@ -59,19 +59,20 @@ class Encoder(nn.Module):
         return any(isinstance(module, Adapter) for module in self.modules())
 
     def merge_adapters(self) -> None:
+        """Add each adapter to its matrix."""
         for module in list(self.modules()):
             if isinstance(module, Dense):
                 module.merge_adapter()
 
-    def forward(self, packed: Packed, wanted: Tensor) -> Tensor:
-        """The last hidden states [wanted, width] of the tokens at the indices `wanted`."""
+    def forward(self, packed: Packed, selected: Tensor) -> Tensor:
+        """The last hidden states [selected, width] of the tokens at the indices `selected`."""
         hidden: Tensor
         if isinstance(self.model, Bert):
-            hidden = self.model(packed, wanted)
+            hidden = self.model(packed, selected)
             return hidden
         tokens, real, flat = packed.grid
         hidden = self.model(input_ids=packed.ids[tokens], attention_mask=real.long()).last_hidden_state
-        return hidden.flatten(0, 1)[flat[wanted]]
+        return hidden.flatten(0, 1)[flat[selected]]
 
 
 def _keep_freed_memory() -> None:

@@ -34,6 +34,7 @@ class Packed:
 
     @classmethod
     def of(cls, sequences: Sequence[NDArray[np.int32]], device: torch.device) -> "Packed":
+        """The sequences of token ids, packed on the device."""
         lengths = [len(sequence) for sequence in sequences]
         filler = np.full(-sum(lengths) % ROW_MULTIPLE, sequences[0][0])
         if len(filler):

@@ -71,9 +71,8 @@ class PairGrid:
             used.append(np.repeat(filled.ravel(), MARKERS))
         order = np.flatnonzero(np.concatenate(used))
         order = np.pad(order, (0, -len(order) % ROW_MULTIPLE))
-        return cls(
-            *(to_device(np.concatenate(rows), device) for rows in (queries, keys)), zones, to_device(order, device)
-        )
+        all_queries, all_keys = (to_device(np.concatenate(rows), device) for rows in (queries, keys))
+        return cls(all_queries, all_keys, zones, to_device(order, device))
 
 
 def attend_from_markers(qkv: Tensor, grid: PairGrid, bias: Tensor) -> Tensor:

@@ -17,6 +17,8 @@ _LOADED: "WeakValueDictionary[bytes, Trunk]" = WeakValueDictionary()
 
 
 class Trunk:
+    """The embeddings and the first `depth` layers of `bert`."""
+
     def __init__(self, bert: Bert, depth: int) -> None:
         self._bert, self.depth = bert, depth
         self._own_cache: TrunkCache | None = None
@@ -32,6 +34,7 @@ class Trunk:
         return [*embeddings, *self._bert.layers[: self.depth]]
 
     def switch_off_dropout(self) -> None:
+        """Frozen states must be the same in training, or they could not be cached."""
         if self.is_frozen:
             for module in self._modules:
                 module.eval()
@@ -55,6 +58,7 @@ class Trunk:
             self._bert.layers[number] = other.layers[number]
 
     def is_shared_with(self, other: "Trunk | None") -> bool:
+        """Whether both use the very same modules."""
         return other is not None and other._bert.words is self._bert.words
 
     def states(self, sequences: Sequence[NDArray[np.int32]], cache: TrunkCache | None = None) -> Tensor:

@@ -14,6 +14,7 @@ _NEXT, _SCATTER = 30011, 2654435761
 
 
 def pattern_features(sentence: Tokenized) -> NDArray[np.int32]:
+    """The bucket of each of the sentence's features."""
     head, tail = closest_pair(sentence.heads, sentence.tails)
     ids, head_first, kin = sentence.ids.astype(np.int64), int(head < tail), int(sentence.same_surname)
     left, right = sorted((head, tail))

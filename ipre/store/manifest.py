@@ -11,6 +11,7 @@ FORMAT_VERSION = 3
 
 
 def read_manifest(kind: type[AnySettings], path: Path) -> AnySettings:
+    """The file's description, brought up to the current format. A newer format is refused."""
     try:
         values = json.loads(path.read_bytes())
         newer = values["format_version"] > FORMAT_VERSION
@@ -25,6 +26,7 @@ def read_manifest(kind: type[AnySettings], path: Path) -> AnySettings:
 
 
 def damaged(path: Path, cause: str) -> IpreError:
+    """The error for a stored file that cannot be used."""
     return IpreError(
         f"{path} is damaged: {cause}. Restore it from a copy, or delete the folder and make the model again."
     )

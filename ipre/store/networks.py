@@ -48,6 +48,7 @@ def _seeded(
 
 
 def save_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
+    """Write a safetensors file, whole or not at all."""
     with replacing(path) as scratch:
         try:
             save_file({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, scratch, metadata)
@@ -136,6 +137,7 @@ def _for_prediction(member: AnyMember, folder: MemberFolder, exact: bool) -> Any
 
 
 def save_int8_ranges(ranges: int8.Ranges, folder: MemberFolder) -> None:
+    """Store the ranges, sealed so that they are never used with other weights."""
     save_tensors(ranges, folder.path / INT8, {"seal": _seal(ranges, folder)})
 
 

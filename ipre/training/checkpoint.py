@@ -23,10 +23,12 @@ class Progress(BaseModel):
 
 
 def trainable_weights(member: nn.Module) -> dict[str, Tensor]:
+    """By name, the weights that a run changes."""
     return {name: weight for name, weight in member.named_parameters() if weight.requires_grad}
 
 
 def save_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer, progress: Progress) -> None:
+    """Write the trainable weights, the optimizer's state and the progress."""
     tensors = trainable_weights(member)
     for index, state in optimizer.state_dict()["state"].items():
         tensors.update({f"optimizer/{index}/{key}": value for key, value in state.items()})
@@ -34,6 +36,7 @@ def save_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer, progres
 
 
 def restore_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer) -> Progress:
+    """Give the member and the optimizer their saved state, and return the progress."""
     tensors, metadata = read_tensors(path)
     state: dict[int, dict[str, Tensor]] = {}
     for name in [name for name in tensors if name.startswith("optimizer/")]:
@@ -45,6 +48,7 @@ def restore_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer) -> P
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """The tensors and the metadata in one of a run's files."""
     try:
         with safe_open(path, framework="pt") as file:
             return {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118

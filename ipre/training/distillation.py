@@ -24,6 +24,7 @@ from ipre.training.run_folder import SOFT_TARGETS
 from ipre.utils.progress import log
 
 if TYPE_CHECKING:
+    from ipre.members.bag import BagMember
     from ipre.members.base import Member, TrainingPlan
 
 _SMALLER, _DEPTHS = 6, (2, 6)
@@ -113,24 +114,24 @@ class Teaching:
         for split in self.unlabelled:
             warn_of_unreadable(split, config.max_tokens)
             samplers.append(Sampler(split.bags, every_bag, schema, student.tokenizer))
-        lessons = [
+        drawn = [
             sampler.bags[index]._replace(sentences=(sampler.bags[index].sentences[sentence.position],))
             for sampler in samplers
             for index in sampler.epoch(rng)
             for sentence in sampler.sentences(index, rng)
         ]
-        if not lessons:
+        if not drawn:
             raise IpreError("No training sentence names both of its people. See `ipre inspect`.")
-        asked = [order for lesson in lessons for order in (lesson, lesson.reversed())]
+        asked = [order for bag in drawn for order in (bag, bag.reversed())]
         path, ids = scratch / SOFT_TARGETS, [str(number) for number in range(len(asked))]
         if path.exists():
             table = ProbabilityTable.load(path)
         else:
-            log.info("The teacher reads %d sentences.", len(lessons))
+            log.info("The teacher reads %d sentences.", len(drawn))
             table = ProbabilityTable(ids, self.teacher.folder.schema.relations, self._probabilities(asked))
             table.save(path)
         targets = table.aligned(ids, schema.relations, path).values
-        return imitation_plan(lessons, targets.reshape(len(lessons), 2, -1), student)
+        return imitation_plan(drawn, targets.reshape(len(drawn), 2, -1), cast("BagMember", student))
 
     def _probabilities(self, bags: Sequence[Bag]) -> Probabilities:
         values = self.teacher.probabilities(bags)

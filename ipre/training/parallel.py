@@ -12,13 +12,13 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from ipre.config.member import AnyConfig
 from ipre.corpus.corpus import Corpus
-from ipre.errors import IpreError
+from ipre.errors import IpreError, Option, OptionError
 from ipre.training.member_run import is_trained, train_into
 from ipre.utils.progress import log, show_messages
 from ipre.utils.trunk_cache import caching_trunk_states
 
 
-def train_missing(configs: Mapping[str, AnyConfig], corpus: Corpus, runs: Path, jobs: int = 1) -> dict[str, str]:
+def train_missing(configs: Mapping[str, AnyConfig], corpus: Corpus, runs: Path, jobs: int = 1) -> dict[str, IpreError]:
     """Train the members that `runs` lacks, and return why any failed, by name."""
     missing = {name: config for name, config in configs.items() if not is_trained(config, corpus, runs / name)}
     log.info("%d of %d members to train.", len(missing), len(configs))
@@ -48,24 +48,27 @@ def worker_environments(jobs: int, gpus: int) -> list[dict[str, str]]:
     return [{**shared, "CUDA_VISIBLE_DEVICES": visible[job % gpus]} for job in range(jobs)]
 
 
-def _attempt(config: AnyConfig, corpus: Corpus, path: Path) -> str:
+def _attempt(config: AnyConfig, corpus: Corpus, path: Path) -> IpreError | None:
     try:
         train_into(config, corpus, path)
     except Exception as error:
-        cause = str(error) if isinstance(error, IpreError) else f"{type(error).__name__}: {error}"
-        log.warning("%s failed. %s", path.name, cause)
+        cause = error if isinstance(error, IpreError) else IpreError(f"{type(error).__name__}: {error}")
+        # The mend comes at the end, in the caller's own words for its options.
+        log.warning("%s failed. %s", path.name, cause.cause if isinstance(cause, OptionError) else cause)
         return cause
-    return ""
+    return None
 
 
-def _attempt_apart(config: AnyConfig, corpus: Corpus, path: Path, free: SimpleQueue[dict[str, str]]) -> str:
+def _attempt_apart(
+    config: AnyConfig, corpus: Corpus, path: Path, free: SimpleQueue[dict[str, str]]
+) -> IpreError | None:
     environment = free.get()
     try:
         with ProcessPoolExecutor(1, env=environment, initializer=_start_worker, initargs=(os.getpid(),)) as worker:
-            cause: str = worker.submit(_attempt, config, corpus, path).result()
+            cause: IpreError | None = worker.submit(_attempt, config, corpus, path).result()
             return cause
     except BrokenProcessPool:
-        return "Its process was killed, perhaps for lack of memory. Try fewer jobs."
+        return OptionError("Its process was killed, perhaps for lack of memory.", "Lower {}.", Option("jobs"))
     finally:
         free.put(environment)
 

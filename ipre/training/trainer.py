@@ -33,6 +33,7 @@ def rate_factor(step: int, total: int, warmup: float) -> float:
 
 
 def make_optimizer(member: Member) -> AdamW:
+    """AdamW with a group for each peak rate and weight decay. Vectors do not decay."""
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}
     for name, weight in trainable_weights(member).items():
         rate, decay = member.rate_and_decay(name)

@@ -10,6 +10,7 @@ Lengths = Sequence[int] | NDArray[np.int64]
 
 
 def starts_of(lengths: Lengths) -> NDArray[np.int64]:
+    """The first row of each run."""
     return np.cumsum(lengths, dtype=np.int64) - np.asarray(lengths, dtype=np.int64)
 
 

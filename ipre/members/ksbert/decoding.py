@@ -29,21 +29,22 @@ class _Findings:
 
 
 def extract_documents(network: Ksbert, documents: Sequence[Document]) -> list[Document]:
+    """The documents with the entities and relations that the network finds, in windows where they are long."""
     config = network.config
     findings = [_Findings() for _ in documents]
     long = []
     with progress_bar(len(documents), "Extracting", "sentence", delay=2) as bar:
         for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
             texts = [document.text for document in documents[start : start + _DOCUMENTS_AT_ONCE]]
-            owned = []
-            for owner, whole in enumerate(whole_views(texts, network.tokenizer), start):
-                owned += [(view, owner) for view in sliding(whole, config.max_tokens)]
-                long += [documents[owner].id] if len(whole.offsets) > config.max_tokens else []
-            owned.sort(key=lambda pair: len(pair[0].ids))
-            for group in fill_batches(owned, (len(view.ids) for view, _ in owned), network.prediction_tokens):
+            windows = []
+            for number, whole in enumerate(whole_views(texts, network.tokenizer), start):
+                windows += [(view, number) for view in sliding(whole, config.max_tokens)]
+                long += [documents[number].id] if len(whole.offsets) > config.max_tokens else []
+            windows.sort(key=lambda pair: len(pair[0].ids))
+            for group in fill_batches(windows, (len(view.ids) for view, _ in windows), network.prediction_tokens):
                 states = network.hidden_states([view for view, _ in group]).split([len(view.ids) for view, _ in group])
-                for (view, owner), hidden in zip(group, states, strict=True):
-                    _read_window(network, documents[owner], view, hidden, findings[owner])
+                for (view, number), hidden in zip(group, states, strict=True):
+                    _read_window(network, documents[number], view, hidden, findings[number])
             bar.update(len(texts))
     if long:
         log.warning(

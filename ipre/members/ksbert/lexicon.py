@@ -42,6 +42,7 @@ class Lexicon(Settings):
 
     @classmethod
     def gather(cls, train: Split, config: KsbertConfig) -> "Lexicon":
+        """The lexicon of a training split's names and of the config's dictionary file."""
         documents = train.documents
         names = [entity.text for document in documents for entity in document.entities]
         names += [name for bag in train.bags for name in (bag.head, bag.tail)]
@@ -115,10 +116,12 @@ class Lexicon(Settings):
 
 
 def overlap(first: Span, second: Span) -> bool:
+    """Whether two different spans share a character."""
     return first != second and first[0] < second[1] and second[0] < first[1]
 
 
 def cross(first: Span, second: Span) -> bool:
+    """Whether two spans overlap, and neither lies within the other."""
     return overlap(first, second) and not lies_within(first, second) and not lies_within(second, first)
 
 

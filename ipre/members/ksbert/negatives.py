@@ -1,4 +1,4 @@
-"""The spans that are taught as "no entity"."""
+"""The negative spans, which are labelled "no entity"."""
 
 import re
 from collections.abc import Sequence

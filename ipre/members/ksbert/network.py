@@ -38,12 +38,14 @@ class Located(NamedTuple):
 
     @classmethod
     def of(cls, views: Sequence[View], spans: Sequence[Spans]) -> "Located":
+        """Each view's spans, given in characters."""
         first = np.repeat(starts_of([len(view.ids) for view in views]), [len(own) for own in spans])
         tokens = np.concatenate([view.in_tokens(own) for view, own in zip(views, spans, strict=True)])
         widths = np.concatenate([view.widths(own) for view, own in zip(views, spans, strict=True)])
         return cls(tokens + first[:, None], widths, first)
 
     def take(self, indices: Indices | slice) -> "Located":
+        """Some of the spans."""
         return Located(self.tokens[indices], self.widths[indices], self.first_token[indices])
 
 
@@ -104,6 +106,7 @@ class Ksbert(Member):
         return logits
 
     def outputs(self, examples: Sequence[Example]) -> Outputs:
+        """The entity losses, and the logits of the pairs and of the graphs."""
         views, counts = [example.view for example in examples], [len(example.spans) for example in examples]
         hidden = self.hidden_states(views)
         spans = Located.of(views, [example.spans for example in examples])

@@ -75,14 +75,14 @@ class PairMember(Ksbert, BagClassifier):
     def forward(self, batch: Sequence[LabelledBag]) -> Tensor:
         entity, pair_logits, graph_logits = self.outputs([example for bag in batch for example in bag.examples])
         sizes = [len(bag.examples) for bag in batch]
-        owners = self.on_device(segment_ids(sizes))
+        segments = self.on_device(segment_ids(sizes))
         targets = self.on_device(targets_of([bag.answer for bag in batch], self.schema))
         graph = None
         if graph_logits is not None:
-            graph = bag_losses(graph_logits, owners, targets, self.schema)
+            graph = bag_losses(graph_logits, segments, targets, self.schema)
         return self.joint_loss(
             self.sums(entity, sizes) / entity.new_tensor(sizes),
-            bag_losses(pair_logits, owners, targets, self.schema),
+            bag_losses(pair_logits, segments, targets, self.schema),
             graph,
         )
 

@@ -124,4 +124,5 @@ def _squeezed(text: str) -> str:
 
 
 def parse_segmented(parser: Parser, texts: Sequence[str], words: Sequence[Sequence[Word]]) -> list[Tree]:
+    """Each text's dependency tree over the given words."""
     return parser.parse([Unparsed(text, [word[:2] for word in own]) for text, own in zip(texts, words, strict=True)])

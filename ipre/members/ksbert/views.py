@@ -15,6 +15,7 @@ Spans = NDArray[np.int64]  # [count, 2]
 
 
 def as_spans(pairs: Sequence[Span] | Spans) -> Spans:
+    """[count, 2], also where there is none."""
     return np.array(pairs, dtype=np.int64).reshape(-1, 2)
 
 
@@ -30,6 +31,7 @@ class View(NamedTuple):
     units: Spans  # in characters
 
     def part(self, kept: NDArray[np.intp] | slice) -> "View":
+        """The view with only these tokens, between the same start and end tokens."""
         ids, offsets = np.concatenate([self.ids[:1], self.ids[1:-1][kept], self.ids[-1:]]), self.offsets[kept]
         first = np.searchsorted(self.units[:, 0], offsets[0, 0])
         last = np.searchsorted(self.units[:, 1], offsets[-1, 1], side="right")
@@ -40,6 +42,7 @@ class View(NamedTuple):
         return 1 + _overlapping(self.offsets, spans)
 
     def widths(self, spans: Spans) -> NDArray[np.int64]:
+        """The number of units in each span of characters."""
         return np.diff(_overlapping(self.units, spans))[:, 0]
 
     def holds(self, spans: Spans) -> NDArray[np.bool_]:
@@ -81,6 +84,7 @@ class Example(NamedTuple):
 
 
 def whole_views(texts: Sequence[str], tokenizer: Tokenizer) -> Iterator[View]:
+    """Each text as one view, however long."""
     for text, encoding in zip(texts, tokenizer.encode(texts), strict=True):
         ids = np.array([tokenizer.first, *encoding.ids, tokenizer.last], dtype=np.int32)
         yield View(ids, as_spans(encoding.offsets), as_spans([match.span() for match in UNIT.finditer(text)]))
