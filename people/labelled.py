@@ -27,7 +27,7 @@ _TABLE = """
 嫂子 姻亲 姻亲 嫂子 | 姻亲 姻亲 姻亲 | 朋友 朋友 朋友 朋友 | 喜欢 - - 喜欢 | - - - | 恋人 恋人 恋人 恋人
 老师 学生 学生 老师 | 学生 老师 老师 学生
 """
-_WORDS = {
+WORDS = {
     word: ((of_man, of_woman), tuple(relations))
     for word, of_man, of_woman, *relations in map(str.split, re.split("[|\n]", _TABLE.strip()))
 }
@@ -86,8 +86,8 @@ def _joined(record: Mapping[str, Any], place: str, corpora: Corpora | None) -> L
     facts = []
     for head, word, tail, *evidence in record["relations"]:
         is_woman = [record["people"][one]["sex"] == "f" for one in (head, tail)]
-        reverses, forward = _WORDS[("兄弟", "姐妹")[is_woman[1]] if word == "同胞" else word]
-        backward = _WORDS[reverses[is_woman[0]]][1]
+        reverses, forward = WORDS[("兄弟", "姐妹")[is_woman[1]] if word == "同胞" else word]
+        backward = WORDS[reverses[is_woman[0]]][1]
         facts.append(Fact(str(head), str(tail), forward, backward, [(start, end) for start, end in evidence]))
     is_passage = "range" in record or any(fact.evidence for fact in facts)
     return Labelled(record.get("id", place), named(title, "in_title"), named(text, "mentions"), facts, is_passage)
