@@ -10,9 +10,10 @@ demo: install
 test: parsers lint
 	$(BIN)/pytest -q
 
-# DATA is a corpus to take the sentences from; the default is the demo's sample.
+# DATA is a corpus to take the sentences from; the default is the demo's sample. TEXT is running text.
 bench: parsers
 	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/running_text.py $(TEXT)
 
 # The README's picture, from the page PAGE that `ipre extract` wrote: everyone, or those around PERSON.
 picture: $(VENV)/.dev

@@ -11,15 +11,21 @@ import torch
 import transformers
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from ipre.nn.private_ops import cpu_has
+
 Row = Mapping[str, str]
 BATCH, _PADDED_LENGTH, _RELATIONS = 32, 128, 34
 
 
+def has_bf16() -> bool:
+    return torch.cuda.is_bf16_supported() if torch.cuda.is_available() else cpu_has("avx512_bf16")
+
+
 class Baseline:
-    def __init__(self, encoder: str, tuned: bool, bf16: bool) -> None:
+    def __init__(self, encoder: str, tuned: bool) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self.tuned, self.bf16 = tuned, tuned and bf16
+        self.tuned, self.bf16 = tuned, tuned and has_bf16()
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.tokenizer: Any = AutoTokenizer.from_pretrained(encoder)
         self.model: Any = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=_RELATIONS)
@@ -53,5 +59,7 @@ class Baseline:
 
 def marked(row: Row) -> str:
     """OpenNRE too tells its encoder the pair by four markers."""
+    if "head" not in row:
+        return row["sentence"]
     head, tail = row["head"], row["tail"]
     return row["sentence"].replace(head, f"@{head}@", 1).replace(tail, f"#{tail}#", 1)

@@ -13,7 +13,7 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 from measuring import Cost, apart, command, print_header, print_row, timed
@@ -25,11 +25,13 @@ from ipre.corpus.mentions import locate
 from ipre.corpus.sample import write_sample
 
 Rows = Sequence[Mapping[str, str]]
-KINDS: dict[str, dict[str, Any]] = {"marked": {}, "joined": {"layout": "joined"}, "KSBERT": {"kind": "ksbert"}}
+KINDS: dict[str, dict[str, Any]] = {
+    **{layout: {"layout": layout} for layout in ("one-pass", "marked", "joined")},
+    "KSBERT": {"kind": "ksbert"},
+}
 TRAININGS = {
-    "marked": {},
-    "marked, every weight and token": {"freeze_embeddings": False, "context": None},
-    **{kind: KINDS[kind] for kind in ("joined", "KSBERT")},
+    **KINDS,
+    "marked, every weight and token": {"layout": "marked", "freeze_embeddings": False, "context": None},
 }
 # One pass over every sentence, in steps of about 32 sentences as the baselines take.
 EVERY_SENTENCE = {"epochs": 1, "na_drop": 0, "oversample_to": 0, "max_sentences": 14, "batch_size": 16}
@@ -57,7 +59,7 @@ def sample_rows(data: Path) -> Rows:
 def limits(encoder: str, rows: Rows) -> tuple[dict[str, float], float]:
     """The matrix-product operations a second at each precision, and those in one sentence's forward pass."""
     import torch
-    from baselines import marked
+    from baselines import has_bf16, marked
     from transformers import AutoConfig, AutoTokenizer
 
     from ipre.nn import int8
@@ -66,7 +68,7 @@ def limits(encoder: str, rows: Rows) -> tuple[dict[str, float], float]:
     size = 2048 if device == "cpu" else 65536
     left, right = torch.randn(size, 768, device=device), torch.randn(3072, 768, device=device)
     products = {"fp32": partial(torch.mm, left, right.T)}
-    if torch.cuda.is_bf16_supported() if device == "cuda" else torch.cpu._is_avx512_bf16_supported():
+    if has_bf16():
         products["bf16"] = partial(torch.mm, left.bfloat16(), right.bfloat16().T)
     if device == "cpu" and int8.is_supported():
         products["int8"] = partial(torch._int_mm, left.char(), right.char().T)
@@ -77,20 +79,22 @@ def limits(encoder: str, rows: Rows) -> tuple[dict[str, float], float]:
     return peaks, 2 * weights * tokens
 
 
-def baseline(encoder: str, tuned: bool, bf16: bool, task: str, rows: Rows) -> Cost:
+def baseline(encoder: str, tuned: bool, task: str, rows: Rows) -> Cost:
     from baselines import Baseline
 
-    work = getattr(Baseline(encoder, tuned, bf16), task)
+    work = getattr(Baseline(encoder, tuned), task)
     work(rows[: WARM_UP if tuned else 4])
     return timed(lambda: work(rows))
 
 
 def make_member(encoder: str, kind: str, rows: Rows, runs: Path) -> None:
+    from ipre.members.base import BagClassifier
     from ipre.nn import int8
     from ipre.store.networks import read_member, save_int8_ranges
 
     (folder,) = ipre.train(rows, encoder=encoder, name=kind, runs=runs, epochs=1, **KINDS[kind]).folder.networks()
-    member = read_member(folder)
+    member = cast(BagClassifier, read_member(folder))
+    member.freeze_for_prediction()
     with int8.observing(member.encoder) as ranges:
         member.answers(corpus_of(rows).split("train"))
     save_int8_ranges(ranges, folder)
@@ -147,7 +151,7 @@ class Table:
         print_header(task.title(), "Sentences a second", "x tuned", "x padded", "Of the limit", "Peak GB")
         # The padded way's time does not depend on the sentences, so a few serve.
         samples = [rows[: 32 if task == "train" else 64], rows]
-        costs = [apart(baseline, encoder, bool(n), "bf16" in peaks, task, own) for n, own in enumerate(samples)]
+        costs = [apart(baseline, encoder, bool(n), task, own) for n, own in enumerate(samples)]
         self.padded, self.tuned = (len(own) / cost.seconds for own, cost in zip(samples, costs, strict=True))
         self.add("Padded baseline", "fp32", len(samples[0]), costs[0])
         self.add("Tuned baseline", self.half, len(rows), costs[1])
@@ -179,8 +183,8 @@ def main(data: Path | None, encoder: str) -> None:
             for precision in precisions:
                 cost, latencies[kind, precision] = apart(member_predicts, runs / kind, precision != "int8", predicted)
                 table.add(kind, precision, len(predicted), cost)
-        cost = command("predict", write_rows(runs / "large.csv", large), "--model", runs / "marked")
-        table.add(f"marked, `ipre predict` on {len(large):,} rows", precisions[-1], len(large), cost)
+        cost = command("predict", write_rows(runs / "large.csv", large), "--model", runs / "one-pass")
+        table.add(f"one-pass, `ipre predict` on {len(large):,} rows", precisions[-1], len(large), cost)
 
         print_header("One pair", "Loaded member, ms", "`ipre predict`, s")
         one = write_rows(runs / "one.csv", [ONE_PAIR])
