@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from torch.optim import AdamW
 from ipre.corpus.records import Split
 from ipre.errors import IpreError
 from ipre.members.base import Member, TrainingPlan
+from ipre.metrics.f1 import Evaluation
 from ipre.store.member_folder import EpochLog
 from ipre.store.networks import save_tensors
 from ipre.training.checkpoint import Progress, read_tensors, restore_checkpoint, save_checkpoint, trainable_weights
@@ -45,16 +46,29 @@ def make_optimizer(member: Member) -> AdamW:
 
 
 class Trainer:
-    """Trains a member, keeping in `scratch` what it needs to resume."""
+    """Trains a member, keeping in `scratch` what it needs to resume.
 
-    def __init__(self, member: Member, plan: TrainingPlan, dev: Split, scratch: Path, accelerator: Accelerator) -> None:
+    `evaluate` scores the member in place of `dev`. It gets the epoch's number, while the member has the weights that
+    would be kept for that epoch.
+    """
+
+    def __init__(
+        self,
+        member: Member,
+        plan: TrainingPlan,
+        dev: Split,
+        scratch: Path,
+        accelerator: Accelerator,
+        name: str | None = None,
+        evaluate: Callable[[int], Evaluation] | None = None,
+    ) -> None:
         self.member = member.to(accelerator.device)
         if member.trunk is not None:
             member.trunk.use_training_cache(member.uses_bf16)
         self.config = member.config
-        self.dev = dev
+        self.evaluate = evaluate or (lambda epoch: member.evaluate(dev))
         self.scratch = scratch
-        self.name = scratch.parent.name
+        self.name = name or scratch.parent.name
         self.accelerator = accelerator
         self.plan = plan
         self.optimizer = make_optimizer(member)
@@ -134,7 +148,7 @@ class Trainer:
         self._read_losses()
         losses, progress.step_losses = progress.step_losses, []
         if self.accelerator.is_main_process:
-            evaluation = self.member.evaluate(self.dev)
+            evaluation = self.evaluate(epoch)
             scores = {key: value for key, value in evaluation.as_dict().items() if not isinstance(value, dict)}
             seconds = progress.seconds + time.monotonic() - self._saved_at
             stretches = np.array_split(losses, min(len(losses), _LOGGED_AN_EPOCH))
