@@ -46,7 +46,9 @@ def test_commands_parse_and_links_lead_somewhere(page):
         _, name, *arguments = shlex.split(line, comments=True)
         assert main.commands[name].make_context(name, arguments).params
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text_of(page)):
-        linked = text_of(page.parent / (target or page.name))
+        path = page.parent / (target or page.name)
+        assert path.exists()
+        linked = text_of(path) if anchor else ""
         headings = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in re.findall("^#+ (.*)", linked, re.M)]
         assert not anchor or anchor in headings
 

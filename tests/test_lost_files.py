@@ -31,7 +31,7 @@ def test_a_rebuild_removes_its_outdated_copies_and_nothing_else(people):
     shutil.move("runs/family", "runs/renamed")
     (kept,) = ipre.ensemble(data=people).members
     left = {path for path in Path("runs/ensemble/members").rglob("*") if path.is_file()}
-    assert {path for path in left if kept.path not in path.parents} == set(mine)
+    assert {path for path in left if kept.path not in path.parents} == {*mine, kept.file("trunk.safetensors")}
 
 
 @pytest.mark.parametrize(

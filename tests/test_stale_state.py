@@ -36,7 +36,7 @@ def test_changed_encoder_files_are_noticed_for_a_finished_member(data, encoders,
     weights = shutil.copytree(encoders["bert"], Path("mine")) / "model.safetensors"
     cli(*command)
     with monkeypatch.context() as patch:
-        patch.setattr(encoder_files, "_checksum", lambda *_: pytest.fail("An untouched file was read."))
+        patch.setattr(encoder_files, "remembered_checksum", lambda *_: pytest.fail("An untouched file was read."))
         assert "already trained" in cli(*command).stderr
     os.utime(weights, (1, 1))
     assert "already trained" in cli(*command).stderr
