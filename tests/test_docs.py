@@ -45,7 +45,7 @@ def test_commands_parse_and_links_lead_somewhere(page):
     for line in (line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("ipre ")):
         _, name, *arguments = shlex.split(line, comments=True)
         assert main.commands[name].make_context(name, arguments).params
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text_of(page)):
+    for target, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", text_of(page)):
         path = page.parent / (target or page.name)
         assert path.exists()
         linked = text_of(path) if anchor else ""
