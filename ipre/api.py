@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -36,6 +37,7 @@ from ipre.store.model_folder import PEOPLE, ModelFolder
 from ipre.training.distillation import Teaching, read_unlabelled, student_config
 from ipre.training.member_run import train_into
 from ipre.training.run_folder import run_folder
+from ipre.training.start import inherited
 from ipre.utils.files import write_text
 from ipre.utils.outputs import check_not_among, check_suffix
 from ipre.utils.progress import log
@@ -86,7 +88,8 @@ def train(
 ) -> Model:
     """Train one member, or resume it. Further keywords are config keys, such as `encoder` and `epochs`."""
     corpus = corpus_of(_with_options(data, settings))
-    chosen = load_config(None if config is None else str(config), settings, defaults=read_config(corpus.default_config))
+    usual, inherit = read_config(corpus.default_config), partial(inherited, corpus)
+    chosen = load_config(None if config is None else str(config), settings, defaults=usual, inherit=inherit)
     log.info("%s", corpus.describe())
     return load(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
 
@@ -123,7 +126,8 @@ def run(
     from ipre.training.parallel import train_missing
 
     corpus = corpus_of(_with_options(data, settings))
-    plan, path = load_recipe(str(recipe), settings, read_config(corpus.default_config)), run_folder(Path(runs), name)
+    plan = load_recipe(str(recipe), settings, read_config(corpus.default_config), partial(inherited, corpus))
+    path = run_folder(Path(runs), name)
     if not plan.members:
         raise IpreError(f"The recipe {recipe} lists no members. Add their configs under `members`.")
     # A fault in any file should show before the hours of training.
@@ -174,7 +178,7 @@ def distill(
     files = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else unlabelled
     further = [read_unlabelled(Path(file)) for file in files]
     splits = [corpus.labelled_split("train"), *further]
-    chosen = student_config(teacher, splits, None if config is None else str(config), settings)
+    chosen = student_config(teacher, corpus, splits, None if config is None else str(config), settings)
     student = load(train_into(chosen, corpus, path, overwrite, Teaching(teacher, chosen, further)).path)
     if student.folder.dev_f1 < 0.9 * opened.folder.dev_f1:
         log.warning("The student is well behind its teacher on dev. Give it more layers, epochs or unlabelled text.")
@@ -339,6 +343,7 @@ def _check_output(out: Path | None, suffixes: Sequence[str], model: Model, *inpu
 
 
 def _with_options(data: Source | Data, settings: dict[str, Any]) -> Data:
-    """Move the options on how to read the data out of `settings`."""
+    """Move the options on how to read the data out of `settings`. A model there becomes its path."""
+    settings.update({key: value.path for key, value in settings.items() if isinstance(value, Model)})
     options = {field.name: settings.pop(field.name) for field in fields(DataOptions) if field.name in settings}
     return replace(data, **options) if isinstance(data, Data) else Data(data, **options)

@@ -27,6 +27,7 @@ threshold = click.option(
     "--threshold", type=click.FloatRange(0, 1), help="Keep relations over this probability.  [default: the model's own]"
 )
 ensemble_name = click.option("--name", default="ensemble", help="The ensemble's folder under RUNS.")
+start = click.option("--from", "start", metavar="MODEL", help="Start from a trained member's folder, or from people.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace a member of the same name.")
 
 
@@ -54,6 +55,15 @@ def _parse_settings(_context: click.Context, _option: click.Parameter, assignmen
 settings = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_parse_settings, help="Change a key. Repeatable."
 )
+
+
+def with_key(settings: dict[str, Any], flag: str, value: str | None, *keys: str) -> dict[str, Any]:
+    """The settings, with the value of an option that stands for a key, which has one or more spellings."""
+    if value is None:
+        return settings
+    if any(settings.get(key, value) != value for key in keys):
+        raise click.UsageError(f"{flag} and --set {keys[0]} differ. Give one of them.")
+    return settings | {keys[0]: value}
 
 
 def data(command: Callable[..., None]) -> Callable[..., None]:

@@ -58,7 +58,10 @@ def print_member(model: "Model") -> None:
     """Print a lone member's score on dev."""
     manifest = model.folder.networks()[0].manifest
     caveat = " (dev was trained on)" if manifest.config.train_on_dev else ""
+    caveat = f" (out of fold, over {manifest.config.folds} folds)" if manifest.config.folds else caveat
     click.echo(f"{model.path.name}: dev F1 {manifest.dev['f1']:.4f} at epoch {manifest.best_epoch}{caveat}")
+    if manifest.threshold is not None:
+        click.echo(f"Threshold: {manifest.threshold:g}")
     _print_extract_threshold(model)
 
 

@@ -13,17 +13,17 @@ from ipre.cli.printing import is_main_process, print_member
 @click.option("--encoder", help="bert, bert-wwm, ernie or another alias, a hub id, or a folder.  [default: bert]")
 @click.option("--config", help="A config file, or a shipped one such as paper/m03.")
 @click.option("--name", help="The member's folder under RUNS.  [default: from the encoder and the seed]")
+@options.start
 @options.settings
 @options.overwrite
 @options.runs
 @options.data
-def train_member(encoder: str | None, settings: dict[str, Any], **others: Any) -> None:
+def train_member(encoder: str | None, start: str | None, settings: dict[str, Any], **others: Any) -> None:
     """Train one member. The same command resumes it after a stop."""
     from ipre.ensembling.candidates import why_unfit
 
-    if encoder is not None and settings.setdefault("encoder", encoder) != encoder:
-        raise click.UsageError("--encoder and --set encoder differ. Give one of them.")
-    model = ipre.train(**others, **settings)
+    settings = options.with_key(settings, "--encoder", encoder, "encoder")
+    model = ipre.train(**others, **options.with_key(settings, "--from", start, "start_from", "from"))
     if is_main_process():
         print_member(model)
         can_join = not why_unfit(model.folder.networks()[0], model.schema)

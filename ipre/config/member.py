@@ -1,11 +1,12 @@
 """A member's settings."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ipre.config.settings import Settings
 
@@ -27,11 +28,15 @@ Count = Annotated[int, Field(ge=1, strict=True)]
 CountOrAll = Annotated[Count | None, BeforeValidator(lambda value: None if value == "all" else value)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0, lt=1)]
+Location = Annotated[
+    str, Field(min_length=1), BeforeValidator(lambda value: str(value) if isinstance(value, os.PathLike) else value)
+]
 
 
 class MemberConfig(Settings):
     """What every kind of member shares: the encoder, the training loop, and the sampling of bags."""
 
+    start_from: Location | None = None
     encoder: str = Field(default="bert", min_length=1)
     layers: CountOrAll = None
     freeze_embeddings: bool = False
@@ -43,6 +48,9 @@ class MemberConfig(Settings):
     seed: int = Field(default=1, ge=0, lt=2**63, strict=True)
     epochs: Count | None = None
     train_on_dev: bool = False
+    folds: int = Field(default=0, ge=0, le=20, strict=True)
+    fold_epochs: Count = 2
+    fold_rate: float = Field(default=0.5, gt=0, le=1)
     batch_size: Count = 16
     accumulation: Count = 1
     batch_tokens: Count = 2048
@@ -57,6 +65,15 @@ class MemberConfig(Settings):
     oversample_to: int = Field(default=200, ge=0, strict=True)
     na_drop: Fraction | Literal["auto"] = 0.9
     max_sentences: Count = 14
+
+    @field_validator("folds")
+    @classmethod
+    def _can_be_dealt(cls, folds: int, known: ValidationInfo) -> int:
+        if folds == 1:
+            raise ValueError("give at least 2, or 0 for none")
+        if folds and known.data.get("train_on_dev"):
+            raise ValueError("they train on dev already, so leave out train_on_dev")
+        return folds
 
     @classmethod
     def defaults_taken(cls, defaults: Mapping[str, Any], stated: Mapping[str, Any], has_file: bool) -> dict[str, Any]:
@@ -84,8 +101,8 @@ class MemberConfig(Settings):
 
     @property
     def default_name(self) -> str:
-        stem = re.sub(r"[^\w.-]+", "-", Path(self.encoder).name).strip(".-")
-        return f"{stem or 'member'}-seed{self.seed}"
+        stem = re.sub(r"[^\w.-]+", "-", Path(self.start_from or self.encoder).name).strip(".-")
+        return f"{'from-' if self.start_from else ''}{stem or 'member'}-seed{self.seed}"
 
 
 # The member of the winning CCKS 2019 system.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from ipre.config.defaults import load_config
+from ipre.config.defaults import Inheritance, load_config
 from ipre.config.member import AnyConfig, Fraction, Rate
 from ipre.config.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
 from ipre.errors import IpreError
@@ -61,10 +61,12 @@ def load_recipe(
     name: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
     defaults: Mapping[str, Any] | None = None,
+    inherit: Inheritance | None = None,
 ) -> Recipe:
     """Read a recipe by path or shipped name.
 
-    An override that is no recipe key goes to every member, and `defaults` fills in what their configs leave out.
+    An override that is no recipe key goes to every member, and `defaults` and `inherit` fill in what their configs
+    leave out.
     """
     path = None if name is None else find_yaml(name, shipped_folder("ensembles"))
     values = {} if path is None else read_yaml(path)
@@ -94,7 +96,7 @@ def load_recipe(
     for member, entry in zip(list(members), recipe.members, strict=True):
         own = type(members[member]).model_fields
         members[member] = load_config(
-            entry, {k: v for k, v in for_members.items() if k in own or k not in known}, folder, defaults
+            entry, {k: v for k, v in for_members.items() if k in own or k not in known}, folder, defaults, inherit
         )
     stated = values.get("threshold", "auto") != "auto" or recipe.na_share is not None
     return Recipe(Method(**recipe.model_dump(exclude={"members"})), members, stated)

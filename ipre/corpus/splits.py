@@ -1,10 +1,11 @@
 """Dealing groups of examples into a dev set or into folds, by a hash of each group's key.
 
-A group's place depends on its key alone, so it stays as other examples come and go.
+Unless folds are stratified, a group's place depends on its key alone, so it stays as other examples come and go.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence, Set
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,23 @@ def pair_key(head: str, tail: str) -> str:
 def fold_of(keys: Iterable[str], folds: int) -> NDArray[np.int64]:
     """Each key's fold, counted from 0 and independent of its side in `dev_keys`. Few keys may leave a fold empty."""
     return np.array([int(_draw(key, "fold") * folds) for key in keys], dtype=np.int64)
+
+
+def stratified_folds(keys: Sequence[str], labels: Sequence[Set[str]], folds: int) -> NDArray[np.int64]:
+    """Each example's fold, counted from 0. Those with one key stay together, and their order plays no part.
+
+    The groups are sorted by their rarest label and dealt in turn, so each fold gets its share of every label.
+    """
+    of_group: dict[str, set[str]] = defaultdict(set)
+    for key, own in zip(keys, labels, strict=True):
+        of_group[key] |= own
+    counts = Counter(label for own in of_group.values() for label in own)
+
+    def place(key: str) -> tuple[object, ...]:
+        return min(((counts[label], label) for label in of_group[key]), default=(0, "")), _draw(key, "fold"), key
+
+    fold = {key: turn % folds for turn, key in enumerate(sorted(of_group, key=place))}
+    return np.array([fold[key] for key in keys], dtype=np.int64)
 
 
 def dev_keys(keys: Iterable[str], related: Iterable[str], source: object) -> set[str]:

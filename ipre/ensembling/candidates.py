@@ -10,7 +10,7 @@ from ipre.corpus.records import Schema, Split
 from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.store.ensemble_folder import Verdict
 from ipre.store.external_folder import AnyFolder, members_in, open_member
-from ipre.store.held_out import held_out_dev
+from ipre.store.held_out import held_out_dev, widest_dev
 from ipre.store.member_folder import MemberFolder
 
 
@@ -50,7 +50,9 @@ def admit(folders: Sequence[AnyFolder], corpus: Corpus) -> Admission:
     """Sort the members into those that the corpus's dev can judge and the rest. Refuses if there is none."""
     trained = {folder.path.name: folder for folder in folders if isinstance(folder, MemberFolder)}
     reasons = {name: reason for name, folder in trained.items() if (reason := why_unfit(folder, corpus.schema))}
-    dev, left_out = held_out_dev(corpus, {name: folder.seen for name, folder in trained.items() if name not in reasons})
+    dev = widest_dev(corpus, [folder for folder in folders if folder.path.name not in reasons])
+    seen = {name: folder.seen_in(dev) for name, folder in trained.items() if name not in reasons}
+    dev, left_out = held_out_dev(corpus, seen, dev)
     reasons |= {name: f"trained on {share:.0%} of dev, so dev cannot judge it" for name, share in left_out.items()}
     fit = {folder.path.name: folder for folder in folders if folder.path.name not in reasons}
     if not fit:

@@ -1,7 +1,10 @@
 """A model or a result file against a split: which split, its answers on a track, and their score."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.records import Answer, Schema, Split
@@ -11,7 +14,7 @@ from ipre.inference.classifier import Classifier
 from ipre.inference.joint import JointExtractor
 from ipre.metrics.f1 import Evaluation, score_answers, score_at_na_share
 from ipre.metrics.joint import JointEvaluation, score_documents
-from ipre.store.held_out import held_out_dev
+from ipre.store.held_out import held_out_dev, widest_dev
 from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import seen_examples, seen_pairs
 from ipre.utils.progress import log
@@ -32,13 +35,21 @@ def split_to_score(model: ModelFolder, corpus: Corpus, name: str | None, preferr
         raise other_relations(model, corpus)
     _check_bags(model, corpus)
 
-    if split.name == "dev" and corpus.dev_is_split_off:
-        split = held_out_dev(corpus, {"model": model.seen}).dev
-    seen = seen_examples(model.seen, split)
-    is_its_own_file = name is None and not corpus.has("train") and seen.mean() > 0.5
-    if is_its_own_file and not (pairs := seen_pairs(model.seen, split)).all():
-        log.info("The model was trained on %d of these %d examples, so only the rest count.", pairs.sum(), len(seen))
-        return split.part("dev", (~pairs).tolist())
+    in_folds = any(member.manifest.config.folds for member in model.trained.values())
+    if split.name == "dev" and (corpus.dev_is_split_off or in_folds):
+        split = widest_dev(corpus, model.members)
+        split = held_out_dev(corpus, {"model": model.seen_in(split)}, split).dev
+    seen = seen_examples(model.seen_in(split), split)
+    if name is None and not corpus.has("train") and seen.mean() > 0.5:
+        # It is the model's own file.
+        pairs = seen_pairs(model.seen_in(replace(split, name="dev")), split)
+        if not pairs.all():
+            if pairs.any():
+                message = "The model was trained on %d of these %d examples, so only the rest count."
+                log.info(message, pairs.sum(), len(seen))
+            split, seen = split.part("dev", (~pairs).tolist()), np.zeros_like(seen)
+    if split.name == "dev" and in_folds:
+        log.info("Each example that was dealt into folds is answered by the fold that did not learn it.")
     if split.name != "train" and seen.mean() > _LEAK:
         log.warning("The model was trained on %d of these %d examples, so the score flatters.", seen.sum(), len(seen))
     return split

@@ -1,19 +1,24 @@
-"""A member's probability tables for a split: from its folder, or computed when missing or stale."""
+"""A member's probability tables for a split: from its folder, or computed when missing or stale.
+
+In a dev table, whatever the member's folds held out comes from their rows and never from its weights.
+"""
 
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from ipre.corpus.faults import warn_of_unreadable
-from ipre.corpus.records import Schema, Split, one_sentence_bags
+from ipre.corpus.records import Schema, Split
 from ipre.errors import IpreError, first_few
 from ipre.metrics.probabilities import Probabilities, ProbabilityTable
 from ipre.store.external_folder import AnyFolder, ExternalFolder
 from ipre.store.folder_files import checksum
 from ipre.store.held_out import Subset
 from ipre.store.member_folder import INT8, WEIGHTS, MemberFolder
+from ipre.store.out_of_fold import units_of
 from ipre.utils.progress import log
 from ipre.utils.ragged import segment_max
 
@@ -25,9 +30,20 @@ def member_table(
     folder: AnyFolder, split: Split, schema: Schema, by_sentence: bool = False, exact: bool = False
 ) -> Probabilities:
     """[the split's bags, or their sentences bag by bag; the schema's relations]. `exact` rules out int8."""
+    stored = folder.out_of_fold if isinstance(folder, MemberFolder) and split.name == "dev" else None
+    if stored is not None and (changed := stored.changed(split, cast(MemberFolder, folder).seen).sum()):
+        log.warning(
+            "%s has learnt %d of these pairs from other text than they have now, so its scores for them flatter.",
+            folder.path.name,
+            changed,
+        )
+    return _table(folder, split, schema, by_sentence, exact)
+
+
+def _table(folder: AnyFolder, split: Split, schema: Schema, by_sentence: bool, exact: bool) -> Probabilities:
     if isinstance(split, Subset):
         rows = np.repeat(split.kept, [len(bag.sentences) for bag in split.whole.bags]) if by_sentence else split.kept
-        return member_table(folder, split.whole, schema, by_sentence, exact)[rows]
+        return _table(folder, split.whole, schema, by_sentence, exact)[rows]
     if isinstance(folder, ExternalFolder):
         table = _external(folder, split, by_sentence)
     else:
@@ -83,23 +99,35 @@ def _cached(folder: MemberFolder, split: Split, by_sentence: bool, exact: bool) 
 
 def _computed(folder: MemberFolder, split: Split, exact: bool) -> list[ProbabilityTable]:
     """Compute and cache the table of bags and then, if the member scores them, that of sentences."""
-    from ipre.store.networks import load_member
-
-    log.info("%s: predicting %s (%d bags).", folder.name, split.name, len(split.bags))
-    member, network = cast("BagClassifier", load_member(folder, exact)), _network_fingerprint(folder, exact)
-    warn_of_unreadable(split, member.config.max_tokens)
+    found, network = [_scores(folder, split, exact)], _network_fingerprint(folder, exact)
     if folder.scores_sentences():
-        scores = member.predict(one_sentence_bags(split.bags))
-        found = [segment_max(scores, [len(bag.sentences) for bag in split.bags]), scores]
-    else:
-        found = [member.predict(split.bags)]
+        found.insert(0, segment_max(found[0], [len(bag.sentences) for bag in split.bags]))
     tables = []
     for by_sentence, values in zip((False, True), found, strict=False):
         ids, fingerprint = _rows(split, by_sentence)
-        tables.append(ProbabilityTable(ids, member.schema.relations, values, fingerprint, network))
+        tables.append(ProbabilityTable(ids, folder.manifest.relations.relations, values, fingerprint, network))
         try:
             for path in _places(folder, split, by_sentence, exact):
                 tables[-1].save(path)
         except IpreError as error:
             log.warning("The table is not cached. %s", error)
     return tables
+
+
+def _scores(folder: MemberFolder, split: Split, exact: bool) -> Probabilities:
+    """[the split's sentences if the member reads them alone, else its bags; the member's relations]."""
+    units = units_of(split.bags, folder.scores_sentences())
+    values = np.zeros((len(units), len(folder.manifest.relations.relations)), dtype=np.float32)
+    missing = np.ones(len(units), dtype=bool)
+    if split.name == "dev" and folder.out_of_fold is not None:
+        rows = folder.out_of_fold.rows_of(split)
+        missing = rows < 0
+        values[~missing] = folder.out_of_fold.values[rows[~missing]]
+    if missing.any():
+        from ipre.store.networks import load_member
+
+        log.info("%s: predicting %s (%d bags).", folder.name, split.name, len(split.bags))
+        member = cast("BagClassifier", load_member(folder, exact))
+        warn_of_unreadable(split, member.config.max_tokens)
+        values[missing] = member.predict(list(compress(units, missing)))
+    return values

@@ -1,6 +1,6 @@
 """The part of dev on which members can be judged, because none of them was trained on it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.records import Bag, Document, Split
+from ipre.store.external_folder import AnyFolder
+from ipre.store.member_folder import MemberFolder
 from ipre.store.seen import Hashes, seen_examples, seen_pairs
 from ipre.utils.progress import log
 
@@ -34,12 +36,18 @@ class HeldOut(NamedTuple):
     left_out: dict[str, float]  # the members that cannot be judged on it, with the share of dev that each has seen
 
 
-def held_out_dev(corpus: Corpus, seen: Mapping[str, Hashes]) -> HeldOut:
-    """Dev without what the members were trained on, given each one's hashes by name.
+def widest_dev(corpus: Corpus, members: Iterable[AnyFolder]) -> Split:
+    """Dev or, where that is split off a file whose every row the members' folds held out, the whole file."""
+    in_folds = all(isinstance(member, MemberFolder) and member.manifest.config.folds for member in members)
+    return whole_file(corpus) if in_folds and corpus.dev_is_split_off else corpus.labelled_split("dev")
+
+
+def held_out_dev(corpus: Corpus, seen: Mapping[str, Hashes], dev: Split | None = None) -> HeldOut:
+    """Dev, by default the corpus's, without what the members were trained on, given each one's hashes by name.
 
     A member is left out where less than half of dev would remain.
     """
-    dev = corpus.labelled_split("dev")
+    dev = dev or corpus.labelled_split("dev")
     size = len(dev.bags) + len(dev.documents)
 
     def admitted(
@@ -57,7 +65,7 @@ def held_out_dev(corpus: Corpus, seen: Mapping[str, Hashes]) -> HeldOut:
     judged = Subset.of(dev, unseen)
     if seen and not names and corpus.dev_is_split_off:
         # Their own dev was another part of the same file, and is what they have not seen of it.
-        whole = _whole_file(corpus)
+        whole = whole_file(corpus)
         names, unseen = admitted(whole, seen_pairs)
         judged = whole.part("dev", unseen.tolist()) if names else dev
     elif seen and not names:
@@ -72,16 +80,16 @@ def held_out_dev(corpus: Corpus, seen: Mapping[str, Hashes]) -> HeldOut:
 
 def own_splits(corpus: Corpus, seen: Hashes) -> tuple[Split, Split]:
     """The train and dev that a member with these hashes had, if its dev was split off this corpus's one file."""
-    whole = _whole_file(corpus)
+    whole = whole_file(corpus)
     trained_on = seen_examples(seen, whole)
     return whole.part("train", trained_on.tolist()), whole.part("dev", (~trained_on).tolist())
 
 
-def _whole_file(corpus: Corpus) -> Split:
+def whole_file(corpus: Corpus) -> Split:
     """Train and a split-off dev together, in the order of the file's rows, by which their examples are numbered."""
     whole = corpus.labelled_split("train").followed_by(corpus.labelled_split("dev"))
     bags, documents = sorted(whole.bags, key=_row), sorted(whole.documents, key=_row)
-    return replace(whole, bags=bags, documents=documents)
+    return replace(whole, name="dev", bags=bags, documents=documents)
 
 
 def _row(example: Bag | Document) -> int:

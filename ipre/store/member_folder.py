@@ -11,10 +11,11 @@ from pydantic import Field
 from ipre.config.keywords import KeywordRules
 from ipre.config.member import AnyConfig
 from ipre.config.settings import PACKAGE, Settings
-from ipre.corpus.records import Schema
+from ipre.corpus.records import Schema, Split
 from ipre.store.encoder_files import EncoderFile
 from ipre.store.folder_files import TABLE_FILES, checksum, remembered_checksum, table_name
 from ipre.store.manifest import FORMAT_VERSION, damaged, read_manifest
+from ipre.store.out_of_fold import OutOfFold
 from ipre.store.seen import Hashes
 
 SHIPPED_MODELS = PACKAGE / "models"
@@ -27,9 +28,13 @@ ARCHITECTURE = "encoder.json"
 LEXICON = "lexicon.json"
 INT8 = "int8.safetensors"
 SEEN = "seen.npy"
+OUT_OF_FOLD = "out-of-fold.npz"
 UNFINISHED = "unfinished"
 # Every file that a member may have. The manifest, which marks the folder as one, comes first.
-MEMBER_FILES = (MANIFEST, WEIGHTS, TRUNK, NAME_FINDER, TOKENIZER, ARCHITECTURE, LEXICON, INT8, SEEN, *TABLE_FILES)
+MEMBER_FILES = (
+    *(MANIFEST, WEIGHTS, TRUNK, NAME_FINDER, TOKENIZER, ARCHITECTURE, LEXICON),
+    *(INT8, SEEN, OUT_OF_FOLD, *TABLE_FILES),
+)
 
 
 def shared_trunk_name(trunk_checksum: str) -> str:
@@ -73,6 +78,7 @@ class Manifest(Settings):
     log: list[EpochLog]
     taught: FromTeacher | None = None
     encoder_files: dict[str, EncoderFile] = {}  # of the pretrained encoder
+    threshold: float | None = None  # chosen on its folds; None leaves the usual one
     extract_threshold: float | None = None  # for running text; None leaves the usual one
     hub_weights: HubWeights | None = None
     rules: KeywordRules | None = None  # its own; None leaves the shipped ones
@@ -138,6 +144,18 @@ class MemberFolder:
         except (ValueError, EOFError) as error:
             raise damaged(self.path / SEEN, str(error)) from error
 
+    @cached_property
+    def out_of_fold(self) -> OutOfFold | None:
+        """Its folds' rows, if it was trained in folds."""
+        if not self.manifest.config.folds:
+            return None
+        self._verify_file(OUT_OF_FOLD)
+        return OutOfFold.load(self.path / OUT_OF_FOLD)
+
+    def seen_in(self, dev: Split) -> Hashes:
+        """The hashes of what its table of this dev split has learnt: `seen`, less what its folds held out."""
+        return self.seen if self.out_of_fold is None else self.out_of_fold.seen_in(dev, self.seen)
+
     def table_path(self, split: str, by_sentence: bool = False, exact: bool = False) -> Path:
         """Where its table of a split's bags, or of their sentences, is cached."""
         return self.path / table_name(split, by_sentence, exact)
@@ -158,10 +176,13 @@ class MemberFolder:
     def verify(self) -> None:
         """Refuse it if a file that the network is rebuilt from is missing, or is not the one that was saved."""
         for name in dict.fromkeys([WEIGHTS, TOKENIZER, ARCHITECTURE, *self.manifest.checksums]):
-            if name not in MEMBER_FILES:
-                raise damaged(self.path / MANIFEST, f"it names the unknown file {name!r}")
-            path = self.file(name)
-            if not path.is_file():
-                raise damaged(self.path, f"{name} is missing")
-            if (remembered_checksum if name == TRUNK else checksum)(path) != self.manifest.checksums.get(name):
-                raise damaged(path, "it is not the file that was saved")
+            self._verify_file(name)
+
+    def _verify_file(self, name: str) -> None:
+        if name not in MEMBER_FILES:
+            raise damaged(self.path / MANIFEST, f"it names the unknown file {name!r}")
+        path = self.file(name)
+        if not path.is_file():
+            raise damaged(self.path, f"{name} is missing")
+        if (remembered_checksum if name == TRUNK else checksum)(path) != self.manifest.checksums.get(name):
+            raise damaged(path, "it is not the file that was saved")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ipre.config.keywords import KeywordRules
 from ipre.config.recipe import Method
-from ipre.corpus.records import Schema
+from ipre.corpus.records import Schema, Split
 from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.store.ensemble_folder import ENSEMBLE_MANIFEST, EnsembleManifest, member_copies
 from ipre.store.external_folder import AnyFolder, ExternalFolder, open_member, trained_in
@@ -44,6 +44,12 @@ class ModelFolder:
     def seen(self) -> Hashes:
         """The hashes of what any member was trained on."""
         return np.concatenate([np.zeros(0, dtype=np.uint32), *(folder.seen for folder in self.trained.values())])
+
+    def seen_in(self, split: Split) -> Hashes:
+        """As `seen`, but for a dev split without what the members' folds held out."""
+        if split.name != "dev":
+            return self.seen
+        return np.concatenate([np.zeros(0, dtype=np.uint32), *(one.seen_in(split) for one in self.trained.values())])
 
     @property
     def files(self) -> list[Path]:
@@ -104,7 +110,7 @@ class ModelFolder:
             path,
             manifest.relations,
             {path.name: [member]},
-            method=Method(bag_rules=teacher is None or teacher.bag_rules),
+            method=Method(threshold=manifest.threshold or "auto", bag_rules=teacher is None or teacher.bag_rules),
             rules=manifest.rules if teacher is None else teacher.rules,
             extract_threshold=manifest.extract_threshold,
         )

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from ipre.config.member import AnyConfig, MemberConfig
 from ipre.corpus.records import Schema, Split
@@ -20,6 +20,7 @@ from ipre.members.base import Member
 from ipre.members.name_finder import NameFinder
 from ipre.members.registry import build_member
 from ipre.nn import int8
+from ipre.nn.adapters import Adapter
 from ipre.nn.bert import is_bert
 from ipre.nn.encoder import Backbone, empty_backbone
 from ipre.nn.hub_names import from_transformers
@@ -36,15 +37,30 @@ def new_member(config: AnyConfig, schema: Schema, train: Split) -> Member:
     """An untrained member on the config's pretrained encoder."""
     from ipre.nn.pretrained import load_pretrained
 
-    return _seeded(config, schema, *load_pretrained(config), train)
+    return seeded_member(config, schema, *load_pretrained(config), train)
 
 
-def _seeded(
+def seeded_member(
     config: AnyConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer, origin: Split | Path
 ) -> Member:
+    """As `build_member`, with first weights that follow from the config's seed."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(config.seed)
         return build_member(config, schema, backbone, tokenizer, origin)
+
+
+def assign_weights(member: Member, weights: Mapping[str, Tensor]) -> None:
+    """Copy these weights into the member. Adapters take on the rank of theirs."""
+    _resize_adapters(member, weights)
+    member.load_state_dict(weights, strict=False)
+
+
+def _resize_adapters(member: Member, weights: Mapping[str, Tensor]) -> None:
+    """The mean of several folds' adapters has the sum of their ranks."""
+    for name, module in member.named_modules():
+        if isinstance(module, Adapter):
+            module.down = nn.Parameter(module.down.new_empty(weights[f"{name}.down"].shape))
+            module.up = nn.Parameter(module.up.new_empty(weights[f"{name}.up"].shape))
 
 
 def save_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
@@ -96,9 +112,10 @@ def read_member(folder: MemberFolder) -> Member:
     """What a finished member predicts with, in float32."""
     architecture, tokenizer, weights = _read_files(folder)
     config = folder.manifest.config
-    member = _seeded(
+    member = seeded_member(
         config, folder.manifest.relations, empty_backbone(architecture, config.dropout), tokenizer, folder.path
     )
+    _resize_adapters(member, weights)
     member.load_state_dict({name: weights[name] for name in member.state_dict()}, assign=True)
     return member
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ipre.config.defaults import load_config
 from ipre.config.member import BagConfig
+from ipre.corpus.corpus import Corpus
 from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.instances import read_instances
@@ -21,6 +22,7 @@ from ipre.store.member_folder import FromTeacher
 from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import Hashes
 from ipre.training.run_folder import SOFT_TARGETS
+from ipre.training.start import inherited
 from ipre.utils.progress import log
 
 if TYPE_CHECKING:
@@ -43,10 +45,16 @@ class TeacherModel(Protocol):
 
 
 def student_config(
-    teacher: TeacherModel, splits: Sequence[Split], name: str | None, settings: Mapping[str, Any]
+    teacher: TeacherModel, corpus: Corpus, splits: Sequence[Split], name: str | None, settings: Mapping[str, Any]
 ) -> BagConfig:
     """What the config leaves open follows from the teacher, and from how much text the splits hold."""
-    config = load_config(name or "distill", settings)
+
+    def inherit(start: str, stated: Mapping[str, Any]) -> dict[str, Any]:
+        return inherited(corpus, start, stated) | {"folds": 0}
+
+    config = load_config(name or "distill", settings, inherit=inherit)
+    if config.folds:
+        raise IpreError("A student learns no labels, so it has none to hold out. Leave out folds.")
     if not isinstance(config, BagConfig) or not config.reads_sentences_alone:
         raise IpreError("A student reads each sentence alone. Leave `kind` as bag and `layout` as marked.")
     folders = teacher.folder.networks()
@@ -58,7 +66,7 @@ def student_config(
         "na_drop": 0.75 if sentences > _ENOUGH_SENTENCES else 0.0,
         "epochs": int(np.clip(2 * _ENOUGH_SENTENCES // max(1, sentences), *_EPOCHS)),
     }
-    return cast(BagConfig, load_config(name or "distill", settings, defaults=usual))
+    return cast(BagConfig, load_config(name or "distill", settings, defaults=usual, inherit=inherit))
 
 
 def read_unlabelled(path: Path) -> Split:

@@ -4,7 +4,7 @@ Only files that ipre wrote are ever removed from it.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,13 @@ from ipre.utils.files import write_json
 
 SOFT_TARGETS = "soft-targets.npz"
 _STARTED = "started.json"
-# All that a run writes into `unfinished/`. What marks the folder as ipre's own is removed last.
-_SCRATCH_FILES = ("checkpoint.safetensors", "epoch-*.safetensors", ".tmp??????", SOFT_TARGETS, *MEMBER_FILES, _STARTED)
+TRAINER_FILES = ("checkpoint.safetensors", "epoch-*.safetensors", ".tmp??????")
+# Each fold has a folder of its own, in `unfinished/`.
+_FOLDS, _FOLD_FILES = "fold-*", (*TRAINER_FILES, "table-*.npz", "log.json")
+# All else that a run writes into `unfinished/`. What marks the folder as ipre's own is removed last.
+_SCRATCH_FILES = (*TRAINER_FILES, "mean-*.safetensors", SOFT_TARGETS, *MEMBER_FILES, _STARTED)
 _CHANGED = {
-    "data": "the data has changed, or a student's teacher or unlabelled files",
+    "data": "the data has changed, or the model that it starts from, or a student's teacher or unlabelled files",
     "labels": "the list of relations has changed",
     "pretrained": "the encoder's files have changed",
 }
@@ -63,7 +66,7 @@ def check_free_for_member(path: Path) -> None:
 def can_resume(path: Path, identity: Mapping[str, Any], overwrite: bool) -> bool:
     """Whether the folder holds a checkpoint of this very run. Refuses another run's, unless `overwrite`."""
     scratch = path / UNFINISHED
-    if not any(scratch.glob("checkpoint*")) or not _is_started(scratch):
+    if not any(any(scratch.glob(saved)) for saved in ("checkpoint*", f"{_FOLDS}/*")) or not _is_started(scratch):
         return False
     changed = changes(json.loads((scratch / _STARTED).read_bytes()), identity)
     if changed and not overwrite:
@@ -87,12 +90,15 @@ def claimed(path: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterato
         ) from error
     with lock:
         # A member that an earlier attempt had half finished here is written again in any case.
-        remove_files(scratch, MEMBER_FILES if can_resume(path, identity, overwrite) else _SCRATCH_FILES[:-1])
+        if can_resume(path, identity, overwrite):
+            remove_files(scratch, MEMBER_FILES)
+        else:
+            _clear(scratch, _SCRATCH_FILES[:-1])
         for left_by_a_kill in path.glob(PARTIAL_FILES):
             left_by_a_kill.unlink()
         write_json(scratch / _STARTED, identity)
         yield
-        remove_files(scratch, _SCRATCH_FILES)
+        _clear(scratch, _SCRATCH_FILES)
     with suppress(FileNotFoundError):
         (path / ".lock").unlink()
 
@@ -105,6 +111,12 @@ def put_in_place(path: Path) -> None:
     for name in reversed(staged.files):
         (path / name).parent.mkdir(exist_ok=True)
         (staged.path / name).replace(path / name)
+
+
+def _clear(scratch: Path, patterns: Sequence[str]) -> None:
+    for fold in scratch.glob(_FOLDS):
+        remove_files(fold, _FOLD_FILES)
+    remove_files(scratch, patterns)
 
 
 def _is_started(scratch: Path) -> bool:

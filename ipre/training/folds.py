@@ -1,0 +1,249 @@
+"""Training in folds: one network for each, of which the mean of the weights and the out-of-fold rows are kept."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ipre.config.member import AnyConfig
+from ipre.corpus.records import Schema, Split
+from ipre.members.base import BagClassifier, Member, TrainingPlan
+from ipre.metrics.f1 import Evaluation, score_answers
+from ipre.metrics.probabilities import Probabilities, ProbabilityTable, decide, to_answers
+from ipre.store.folder_files import remove_files
+from ipre.store.member_folder import EpochLog
+from ipre.store.networks import assign_weights, save_tensors
+from ipre.store.out_of_fold import OutOfFold, unit_keys, units_of
+from ipre.store.seen import Hashes, hashes_of
+from ipre.training.checkpoint import Progress, read_tensors, trainable_weights
+from ipre.training.fold_plan import FoldPlan, brief_config
+from ipre.training.run_folder import TRAINER_FILES
+from ipre.training.trainer import Trainer
+from ipre.utils.files import write_text
+from ipre.utils.progress import log
+from ipre.utils.ragged import segment_max
+
+# The mean of the weights has learnt every fold, so it is broken if it scores this far under the folds' own rows.
+_SLACK = 0.01
+_MOST_CHECKED = 500
+
+
+class Trained(NamedTuple):
+    member: Member
+    log: list[EpochLog]
+    best_epoch: int
+    dev: dict[str, float] | None = None  # where it is not that of the best epoch in the log
+    out_of_fold: OutOfFold | None = None
+
+
+@dataclass
+class FoldTrainer:
+    """Trains a member in folds, keeping in `scratch` what it needs to resume."""
+
+    config: AnyConfig
+    schema: Schema
+    plan: FoldPlan
+    new_member: Callable[[AnyConfig], Member]  # with the same first weights each time
+    plan_training: Callable[[Member, Split], TrainingPlan]
+    seen_before: Hashes
+    judged: NDArray[np.bool_]  # the bags of the pool that count in a score
+    scratch: Path
+    accelerator: Accelerator
+
+    def fit(self) -> Trained:
+        """Train to the end."""
+        plan, judged, seen = self.plan, self.judged, self.seen_before
+        self._first_weights: dict[str, Tensor] = {}
+        history: list[EpochLog] = []
+        if plan.shared is not None:
+            member = self.new_member(self.config)
+            history = self._train(member, self.plan_training(member, plan.shared), plan.pool, self.scratch, "").log
+            self._first_weights = {name: one.detach().cpu() for name, one in trainable_weights(member).items()}
+            seen = np.union1d(seen, hashes_of(plan.shared))
+            del member
+        logs = [self._train_fold(fold) for fold in range(self.config.folds)]
+
+        by_unit = [self._joined(entry.epoch) for entry in logs[0]]
+        by_bag = [self._of_bags(values, plan.pool) for values in by_unit]
+        best, own_epochs = choose_epochs(by_bag, plan.fold_of, lambda t, rows: self._score(t, rows & judged).f1)
+        epoch_of_unit = own_epochs[self._fold_of_units]
+        values = np.stack(by_unit)[epoch_of_unit, np.arange(len(epoch_of_unit))]
+        table = self._of_bags(values, plan.pool)
+
+        member = self._final_member(best + 1, table)
+        keys = unit_keys(units_of(plan.pool.bags, self.config.reads_sentences_alone))
+        return Trained(
+            member,
+            _followed(history, logs, [_numbers(self._score(one, judged)) for one in by_bag]),
+            len(history) + best + 1,
+            _numbers(self._score(table, judged)),
+            OutOfFold(keys, values, self.config.reads_sentences_alone, seen),
+        )
+
+    def _train_fold(self, fold: int) -> list[EpochLog]:
+        folder, held_out = self._folder(fold), self.plan.held_out(fold)
+        if not (folder / "log.json").exists():
+            member = self._fold_member()
+
+            def evaluate(epoch: int) -> Evaluation:
+                values = self._predict(member, held_out)
+                ids = list(map(str, range(len(values))))
+                ProbabilityTable(ids, self.schema.relations, values).save(folder / f"table-{epoch}.npz")
+                add_to_mean(self._mean_path(epoch), trainable_weights(member), fold)
+                return _score(self._of_bags(values, held_out), held_out, self.schema)
+
+            plan = self._fold_plan(member, self.plan.trained_on(fold))
+            progress = self._train(member, plan, held_out, folder, f", fold {fold + 1}/{self.config.folds}", evaluate)
+            if self.accelerator.is_main_process:
+                write_text(folder / "log.json", progress.model_dump_json())
+                remove_files(folder, TRAINER_FILES)
+        self.accelerator.wait_for_everyone()
+        return Progress.model_validate_json((folder / "log.json").read_bytes()).log
+
+    def _final_member(self, epoch: int, out_of_fold: Probabilities) -> Member:
+        """The mean of the folds' weights or, where they lie too far apart for that, one more network on all folds."""
+        member, pool = self.new_member(self.config).to(self.accelerator.device), self.plan.pool
+        assign_weights(member, read_tensors(self._mean_path(epoch))[0])
+        checked = np.arange(len(pool.bags)) % -(-len(pool.bags) // _MOST_CHECKED) == 0
+        sample = pool.part("dev", checked.tolist())
+        loss = self._score(out_of_fold, checked).f1 - member.evaluate(sample).f1
+        # Every process has to take the same way.
+        if self.accelerator.reduce(torch.tensor(loss, device=self.accelerator.device), "mean") <= _SLACK:
+            return member
+        log.info("The mean of the folds' weights loses F1 %.3f, so one network is trained on all folds.", loss)
+        member = self._fold_member()
+        plan = self._fold_plan(member, self.plan.trained_on(None))._replace(epochs=epoch)
+        self._train(member, plan, sample, self.scratch / "fold-all", ", all folds")
+        return member
+
+    def _fold_member(self) -> Member:
+        member = self.new_member(self.config if self.plan.shared is None else brief_config(self.config))
+        if self.plan.shared is not None:
+            assign_weights(member, self._first_weights)
+            rates = {
+                "learning_rate": self.config.fold_rate * member.rate_and_decay("encoder.")[0],
+                "head_learning_rate": self.config.fold_rate * self.config.head_learning_rate,
+            }
+            member.config = member.config.model_copy(update=rates)
+        return member
+
+    def _fold_plan(self, member: Member, split: Split) -> TrainingPlan:
+        return self.plan_training(member, split) if self.plan.shared is None else member.plan_training(split)
+
+    def _train(
+        self,
+        member: Member,
+        plan: TrainingPlan,
+        dev: Split,
+        folder: Path,
+        stage: str,
+        evaluate: Callable[[int], Evaluation] | None = None,
+    ) -> Progress:
+        """One run of the training loop. It keeps its last epoch, so that dev's labels choose nothing."""
+        member.config = member.config.model_copy(update={"train_on_dev": True})
+        name = self.scratch.parent.name + stage
+        progress = Trainer(member, plan, dev, folder, self.accelerator, name=name, evaluate=evaluate).fit()
+        self.accelerator.free_memory()
+        return progress
+
+    def _predict(self, member: Member, split: Split) -> Probabilities:
+        return cast(BagClassifier, member).predict(units_of(split.bags, self.config.reads_sentences_alone))
+
+    def _of_bags(self, values: Probabilities, split: Split) -> Probabilities:
+        return segment_max(values, self._sizes(split))
+
+    def _sizes(self, split: Split) -> list[int]:
+        return [len(bag.sentences) if self.config.reads_sentences_alone else 1 for bag in split.bags]
+
+    @property
+    def _fold_of_units(self) -> NDArray[np.int64]:
+        return np.repeat(self.plan.fold_of, self._sizes(self.plan.pool))
+
+    def _joined(self, epoch: int) -> Probabilities:
+        """[the pool's units, relations], each from the fold that held it out."""
+        fold_of = self._fold_of_units
+        values = np.zeros((len(fold_of), len(self.schema.relations)), dtype=np.float32)
+        for fold in range(self.config.folds):
+            values[fold_of == fold] = ProbabilityTable.load(self._folder(fold) / f"table-{epoch}.npz").values
+        return values
+
+    def _score(self, table: Probabilities, rows: NDArray[np.bool_]) -> Evaluation:
+        rows = rows if rows.any() else ~rows
+        return _score(table[rows], self.plan.pool.part("dev", rows.tolist()), self.schema)
+
+    def _folder(self, fold: int) -> Path:
+        return self.scratch / f"fold-{fold + 1}"
+
+    def _mean_path(self, epoch: int) -> Path:
+        return self.scratch / f"mean-{epoch}.safetensors"
+
+
+def choose_epochs(
+    tables: Sequence[Probabilities],
+    fold_of: NDArray[np.int64],
+    score: Callable[[Probabilities, NDArray[np.bool_]], float],
+) -> tuple[int, NDArray[np.int64]]:
+    """Of each epoch's out-of-fold table: the place of the best, and for each fold that of the best on the others.
+
+    `score` scores some rows of a table. Of equals, the one trained longest wins.
+    """
+
+    def best(rows: NDArray[np.bool_]) -> int:
+        return max(range(len(tables)), key=lambda place: (score(tables[place], rows), place))
+
+    return best(fold_of >= 0), np.array([best(fold_of != fold) for fold in range(fold_of.max() + 1)])
+
+
+@torch.no_grad()
+def add_to_mean(path: Path, weights: Mapping[str, Tensor], count: int) -> None:
+    """Let the file, which holds the mean of `count` networks, take in one more. After a kill it may have already.
+
+    Adapters are set side by side, which gives the mean of their products; the mean of their factors would not.
+    """
+    mean, metadata = read_tensors(path) if count else ({}, {"count": "0"})
+    if int(metadata["count"]) > count:
+        return
+    for name, weight in weights.items():
+        weight = weight.detach().cpu()
+        if not count:
+            mean[name] = weight
+        elif name.endswith("adapter.down"):
+            mean[name] = torch.cat([mean[name], weight], dim=1)
+        elif name.endswith("adapter.up"):
+            mean[name] = torch.cat([mean[name] * count, weight]) / (count + 1)
+        else:
+            mean[name] = (mean[name] * count + weight) / (count + 1)
+    save_tensors(mean, path, {"count": str(count + 1)})
+
+
+def _score(table: Probabilities, split: Split, schema: Schema) -> Evaluation:
+    gold = split.gold()
+    return score_answers(
+        gold, dict(zip(gold, to_answers(decide(table, schema), schema.relations), strict=True)), schema
+    )
+
+
+def _numbers(evaluation: Evaluation) -> dict[str, float]:
+    return {key: value for key, value in evaluation.as_dict().items() if not isinstance(value, dict)}
+
+
+def _followed(
+    history: Sequence[EpochLog], logs: Sequence[Sequence[EpochLog]], scores: Sequence[dict[str, float]]
+) -> list[EpochLog]:
+    """The epochs before the folds, and then each epoch of the folds as one: their mean loss and their time in all."""
+    before = history[-1].seconds if history else 0.0
+    return list(history) + [
+        EpochLog(
+            epoch=len(history) + entries[0].epoch,
+            loss=float(np.mean([entry.loss for entry in entries])),
+            dev=dev,
+            seconds=before + sum(entry.seconds for entry in entries),
+        )
+        for entries, dev in zip(zip(*logs, strict=True), scores, strict=True)
+    ]

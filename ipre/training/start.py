@@ -1,0 +1,58 @@
+"""The trained member that another starts from, and what that changes in the new member's settings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ipre.config.member import AnyConfig, BagConfig, MemberConfig
+from ipre.corpus.corpus import Corpus
+from ipre.errors import IpreError, first_few
+from ipre.store.ensemble_folder import ENSEMBLE_MANIFEST
+from ipre.store.member_folder import MANIFEST, UNFINISHED, MemberFolder
+from ipre.store.model_folder import PEOPLE, ModelFolder
+from ipre.training.fold_plan import usual_folds
+
+_ENCODER_KEYS = {"encoder", "layers", "max_tokens"}
+_ARCHITECTURE_KEYS = {
+    *("kind", *_ENCODER_KEYS, "freeze_embeddings", "frozen_share", "adapter_rank"),
+    *("layout", "features", "pooling", "dense", "surname_cue", "both_ways", "width_size"),
+}
+
+
+def open_start(name: str) -> MemberFolder:
+    """The member at this path, the only one of the ensemble there, or the shipped model of this name."""
+    path = Path(name).expanduser()
+    if name != PEOPLE.name and not any((path / own).exists() for own in (MANIFEST, ENSEMBLE_MANIFEST, UNFINISHED)):
+        raise IpreError(f"There is no model at {name} to start from. Name a member's folder, or people.")
+    model = ModelFolder.open(path)
+    first, *others = model.networks()
+    if others:
+        paths = [str(member.shares_tables_with or member.path) for member in model.networks()]
+        raise IpreError(f"{name} is an ensemble. Start from one of its members: {first_few(paths)}.")
+    return first
+
+
+def start_of(config: MemberConfig) -> MemberFolder | None:
+    """The config's start, if it has one. Refuses a config that its weights cannot fit."""
+    if config.start_from is None:
+        return None
+    start = open_start(config.start_from)
+    own, depth = start.manifest.config, start.shape[0]
+    if config.encoder_id != own.encoder_id:
+        raise IpreError(f"{start.name} is built on {own.encoder}, not {config.encoder}. Leave out the encoder.")
+    if (config.layers or depth) > depth:
+        raise IpreError(f"layers is {config.layers}, but {start.name} has {depth}. Lower it, or leave it out.")
+    return start
+
+
+def inherited(corpus: Corpus, name: str, stated: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults of a member that starts from the named model, given the keys that are stated."""
+    start: AnyConfig = open_start(name).manifest.config
+    kind = stated.get("kind", "ksbert" if corpus.schema.entities else start.kind)
+    values = start.model_dump(include=_ARCHITECTURE_KEYS if kind == start.kind else _ENCODER_KEYS) | {"kind": kind}
+    if kind == start.kind and isinstance(start, BagConfig):
+        if start.layout == "one-pass":
+            del values["both_ways"]  # there it only changes what is trained on
+        if start.adapter_rank:
+            values["learning_rate"] = None  # a rate that suits the data is meant for whole layers
+    return values | ({} if stated.get("train_on_dev") else {"folds": usual_folds(corpus)})

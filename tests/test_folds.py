@@ -1,0 +1,198 @@
+import random
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import QUICK, cli, family_rows, refusal, sets, write, write_csv
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ipre
+from ipre.api import corpus_of
+from ipre.corpus.splits import stratified_folds
+from ipre.store.cache import member_table
+from ipre.store.held_out import whole_file
+from ipre.store.member_folder import MemberFolder
+from ipre.store.networks import read_member, save_int8_ranges
+from ipre.training.checkpoint import read_tensors
+from ipre.training.folds import add_to_mean, choose_epochs
+from ipre.training.trainer import Trainer
+
+SMALL = QUICK | {"epochs": 2, "folds": 2, "scout": False, "precision": "fp32"}
+# With each row repeated, one epoch is enough to learn them all by heart.
+BY_HEART = SMALL | {"epochs": 1, "dropout": 0, "frozen_share": 0, "freeze_embeddings": False}
+
+
+def planted_rows(count=48):
+    """The label is drawn at random, so only a network that was trained on a row can know it."""
+    rng, letters = random.Random(0), "明华立诚怀远若兰王李陈周刘备关羽配研发坦克战机部队"
+    names = rng.sample([a + b for a in letters for b in letters if a != b], 2 * count)
+    pairs = zip(names[::2], names[1::2], strict=True)
+    return [[head, tail, f"{head}和{tail}。", ("甲", "乙")[n % 2]] for n, (head, tail) in enumerate(pairs)]
+
+
+def accuracy(table, split, schema):
+    return np.mean([schema.relations[n] in bag.relations for n, bag in zip(table.argmax(1), split.bags, strict=True)])
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory, encoders):
+    folder = tmp_path_factory.mktemp("planted")
+    ipre.train(write_csv(folder / "rows.csv", planted_rows()), runs=folder / "runs", name="m", **BY_HEART | {"oversample_to": 300})
+    return folder
+
+
+@pytest.fixture
+def copied(planted):
+    shutil.copytree(planted, ".", dirs_exist_ok=True)
+    return MemberFolder(Path("runs/m")), whole_file(corpus_of("rows.csv"))
+
+
+def test_the_out_of_fold_table_does_not_know_a_planted_label(copied):
+    member, rows = copied
+    schema = member.manifest.relations
+    assert accuracy(read_member(member).predict(rows.bags), rows, schema) > 0.85
+    assert accuracy(member_table(member, rows, schema), rows, schema) < 0.7
+    score = ipre.evaluate(model="runs/m", data="rows.csv")
+    assert score.gold == 48 and score.f1 < 0.7 and member.manifest.dev["f1"] < 0.7
+
+
+def test_nor_does_it_when_dev_is_dealt_after_training_on_train():
+    write_csv("data/train.csv", planted_rows(64)[48:])
+    write_csv("data/dev.csv", planted_rows(64)[:48] * 20)
+    model = ipre.train("data", per_sentence=True, fold_epochs=1, fold_rate=1, **BY_HEART)
+    member, dev = model.members[0], corpus_of("data", model.schema).split("dev")
+    assert accuracy(read_member(member).predict(dev.bags), dev, model.schema) > 0.85
+    assert accuracy(member_table(member, dev, model.schema), dev, model.schema) < 0.7
+    assert ipre.ensemble(data="data").ensemble.dev["f1"] < 0.7
+
+
+def test_the_table_is_never_computed_from_the_weights(copied):
+    member, rows = copied
+    schema = member.manifest.relations
+    expected = member_table(member, rows, schema)
+    ipre.ensemble(data="rows.csv")
+    save_int8_ranges({"any": torch.ones(1)}, member)
+    for exact in (False, True):
+        np.testing.assert_array_equal(member_table(member, rows, schema, exact=exact), expected)
+    shutil.move("runs/ensemble", "moved"), shutil.rmtree("runs")
+    (copy,) = ipre.load("moved").members
+    shutil.rmtree(copy.path / "tables")
+    shuffled = whole_file(corpus_of(write_csv("shuffled.csv", planted_rows()[::-1])))
+    np.testing.assert_array_equal(member_table(copy, shuffled, schema), expected[::-1])
+    (copy.path / "out-of-fold.npz").unlink()
+    assert "out-of-fold.npz is missing" in refusal("evaluate", "--model", "moved", "--data", "rows.csv")
+
+
+def test_a_learnt_pair_whose_text_has_changed_is_left_out_of_scores(copied):
+    rows = planted_rows()
+    for row in rows[:5]:
+        row[2] += "。"
+    write_csv("edited/train.csv", rows + [["王明", "李华", "王明和李华", "甲"]])
+    assert ipre.evaluate(model="runs/m", data="edited").gold == 44
+    assert ipre.evaluate(model="runs/m", data="edited/train.csv").gold == 44
+    assert ipre.ensemble(data="edited").ensemble.dev["gold"] == 44
+    said = cli("make-submission", "--track", "bag", "--data", write_csv("d/dev.csv", rows).parent, "--split", "dev")
+    assert "has learnt 5 of these pairs" in said.stderr
+
+
+def test_a_member_that_starts_from_a_folded_one_cannot_be_judged_on_its_rows(copied):
+    said = cli("train-member", "--data", "rows.csv", "--from", "runs/m", "--name", "again", "--set", "epochs=1").stderr
+    assert "scores on dev flatter" in said
+    verdicts = {verdict.name: verdict for verdict in ipre.ensemble(data="rows.csv").ensemble.verdicts}
+    assert verdicts["m"].kept and "cannot judge" in verdicts["again"].reason
+
+
+def test_a_folds_epoch_is_chosen_on_the_other_folds():
+    # Each table holds a row's score. Fold 0 alone is for the first epoch, and outweighs the others.
+    tables = [np.array([9.0, 0, 0]), np.array([0.0, 1, 1]), np.array([0.0, 1, 1])]
+    best, own = choose_epochs(tables, np.arange(3), lambda table, rows: table[rows].sum())
+    assert (best, own.tolist()) == (0, [2, 0, 0])
+
+
+def test_the_mean_of_adapters_is_that_of_their_products():
+    torch.manual_seed(0)
+    shapes = {"a.adapter.down": (5, 2), "a.adapter.up": (2, 3), "bias": (3,)}
+    folds = [{name: torch.randn(shape) for name, shape in shapes.items()} for _ in range(3)]
+    for count in (0, 1, 1, 2):  # once again, as after a kill
+        add_to_mean(Path("mean"), folds[count], count)
+    mean = read_tensors(Path("mean"))[0]
+    products = [one["a.adapter.down"] @ one["a.adapter.up"] for one in (mean, *folds)]
+    torch.testing.assert_close(products[0], sum(products[1:]) / 3)
+    torch.testing.assert_close(mean["bias"], sum(one["bias"] for one in folds) / 3)
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.sampled_from(["", "a", "b"])), min_size=1), st.integers(2, 5))
+def test_folds_keep_groups_whole_and_share_out_each_label_in_any_order(rows, count):
+    label_of = dict(rows)
+    keys, labels = [str(key) for key, _ in rows], [set(label_of[key]) for key, _ in rows]
+    folds = stratified_folds(keys, labels, count).tolist()
+    assert folds == stratified_folds(keys[::-1], labels[::-1], count).tolist()[::-1]
+    groups = {(key, fold) for (key, _), fold in zip(rows, folds, strict=True)}
+    assert len(groups) == len(label_of)
+    for label in ("", "a", "b"):
+        shares = Counter(fold for key, fold in groups if label_of[key] == label)
+        assert np.ptp([shares[fold] for fold in range(count)]) <= 1
+
+
+@pytest.mark.parametrize("with_dev", [False, True])
+def test_a_run_that_is_stopped_again_and_again_ends_with_the_same_member(monkeypatch, with_dev):
+    write_csv("data/train.csv", family_rows(40))
+    if with_dev:
+        write_csv("data/dev.csv", family_rows(40, seed=1))
+    settings = SMALL | {"layout": "one-pass", "adapter_rank": 2, "checkpoint_seconds": 0}
+    whole = ipre.train("data", name="whole", **settings).members[0]
+    step, steps = Trainer.step, []
+
+    def stopping(trainer, *arguments):
+        steps.append(trainer.name)
+        if len(steps) % 4 == 0:
+            raise KeyboardInterrupt
+        return step(trainer, *arguments)
+
+    monkeypatch.setattr(Trainer, "step", stopping)
+    for _ in range(20):
+        try:
+            resumed = ipre.train("data", name="resumed", **settings).members[0]
+            break
+        except KeyboardInterrupt:
+            assert "unfinished run with other settings" in refusal(
+                "train-member", "--data", "data", "--name", "resumed"
+            )
+    assert "resumed, fold 2/2" in steps[3::4]
+    assert resumed.manifest.checksums == whole.manifest.checksums
+    assert not (resumed.path / "unfinished").exists()
+
+
+def test_a_recipe_in_folds_is_an_ensemble_like_any_other(sample):
+    write("a.yaml", "layout: one-pass\nadapter_rank: 4\n"), write("b.yaml", "layout: joined\n")
+    write("recipe.yaml", "members: [a, b]\n")
+    command = ["run", "recipe.yaml", "--data", sample, *sets(SMALL | {"epochs": 1, "fold_epochs": 1})]
+    cli(*command)
+    model = ipre.load()
+    assert all(verdict.f1 is not None for verdict in model.ensemble.verdicts)
+    assert ipre.evaluate(model, data=sample, split="dev").f1 == model.ensemble.dev_with_rules["f1"]
+    assert Path("submissions/result_sent.txt").exists()
+    assert "0 of 2 members to train" in cli(*command).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--per-sentence"]])
+def test_few_rows_and_a_start_bring_folds(family, options):
+    rows = [["刘" + row[0][1:], row[1], row[2].replace(row[0], "刘" + row[0][1:]), row[3]] for row in family_rows(40, 8)]
+    data = write_csv("few.csv", rows)
+    said = cli(
+        "train-member", "--data", data, "--from", family.path, "--name", "m", "--set", "epochs=1", *options
+    ).stdout
+    assert "over 5 folds" in said and ("Threshold" in said) != bool(options)
+    score = ipre.evaluate(model="runs/m", data=data)
+    assert score.f1 > 0.8 and score.gold == sum(row[3] != "无关系" for row in rows)
+
+
+def test_folds_that_cannot_be_dealt_are_refused():
+    command = ["train-member", "--data", write_csv("few.csv", planted_rows(4)), "--set"]
+    assert "has 4 related pairs" in refusal(*command, "folds=5")
+    assert "at least 2" in refusal(*command, "folds=1")
+    assert "leave out train_on_dev" in refusal(*command, "folds=2", "--set", "train_on_dev=true")
