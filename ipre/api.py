@@ -90,7 +90,7 @@ def train(
     corpus = corpus_of(_with_options(data, settings))
     usual, inherit = read_config(corpus.default_config), partial(inherited, corpus)
     chosen = load_config(None if config is None else str(config), settings, defaults=usual, inherit=inherit)
-    log.info("%s", corpus.describe())
+    log.info("%s", corpus.describe(in_folds=chosen.folds > 0))
     return load(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
 
 

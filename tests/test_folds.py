@@ -41,7 +41,12 @@ def accuracy(table, split, schema):
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory, encoders):
     folder = tmp_path_factory.mktemp("planted")
-    ipre.train(write_csv(folder / "rows.csv", planted_rows()), runs=folder / "runs", name="m", **BY_HEART | {"oversample_to": 300})
+    ipre.train(
+        write_csv(folder / "rows.csv", planted_rows()),
+        runs=folder / "runs",
+        name="m",
+        **BY_HEART | {"oversample_to": 300, "folds": 4},
+    )
     return folder
 
 
@@ -181,7 +186,9 @@ def test_a_recipe_in_folds_is_an_ensemble_like_any_other(sample):
 
 @pytest.mark.parametrize("options", [[], ["--per-sentence"]])
 def test_few_rows_and_a_start_bring_folds(family, options):
-    rows = [["刘" + row[0][1:], row[1], row[2].replace(row[0], "刘" + row[0][1:]), row[3]] for row in family_rows(40, 8)]
+    rows = [
+        ["刘" + row[0][1:], row[1], row[2].replace(row[0], "刘" + row[0][1:]), row[3]] for row in family_rows(40, 8)
+    ]
     data = write_csv("few.csv", rows)
     said = cli(
         "train-member", "--data", data, "--from", family.path, "--name", "m", "--set", "epochs=1", *options

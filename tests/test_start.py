@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -5,12 +6,14 @@ import numpy as np
 import pytest
 import torch
 from helpers import QUICK, cli, family_rows, refusal, sets, write, write_csv
+from safetensors.torch import load_file
 
 import ipre
 from ipre.api import corpus_of
 from ipre.corpus.kinship import ipre_schema, short_name
+from ipre.store.folder_files import checksum
 from ipre.store.member_folder import MemberFolder
-from ipre.store.networks import read_member
+from ipre.store.networks import read_member, save_tensors
 from ipre.store.seen import seen_examples
 from ipre.training.relation_names import match_relations
 from ipre.training.transfer import member_from
@@ -98,6 +101,25 @@ def test_a_start_is_known_by_its_weights_and_is_left_as_it_is(adapted, family):
     assert "starts from" in refusal("train-member", "--data", data, "--from", start, "--name", "start", "--overwrite")
     shutil.rmtree(start)
     assert ipre.load("runs/new").predict("王明的父亲是李华。", "王明", "李华")["answered"]
+
+
+def test_people_is_started_from_as_it_ships(adapted, encoders, monkeypatch):
+    people = Path(shutil.copytree(adapted.path, "package/people"))
+    (people / "trunk.safetensors").unlink()
+    halved = {name: weight.half() for name, weight in load_file(people / "model.safetensors").items()}
+    save_tensors(halved, people / "model.safetensors")
+    manifest = json.loads((people / "member.json").read_bytes())
+    manifest["checksums"] = {name: checksum(people / name) for name in manifest["checksums"] if "trunk" not in name}
+    manifest["hub_weights"] = {
+        **{"repository": "google-bert/bert-base-chinese", "revision": "0" * 40, "file": "model.safetensors"},
+        "checksum": checksum(encoders["bert"] / "model.safetensors"),
+    }
+    write(people / "member.json", json.dumps(manifest))
+    monkeypatch.setattr("ipre.store.model_folder.PEOPLE", people)
+    data = write_csv("new.csv", family_rows(40, seed=4))
+    model, bags = ipre.train(data, start_from="people", **STILL), corpus_of(data).split("train").bags
+    assert model.members[0].manifest.checksums["trunk.safetensors"] == checksum(adapted.path / "trunk.safetensors")
+    np.testing.assert_allclose(*(read_member(one.members[0]).predict(bags) for one in (model, adapted)), atol=0.02)
 
 
 def test_what_cannot_be_started_from_is_refused(adapted, runs):

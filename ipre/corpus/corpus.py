@@ -35,7 +35,7 @@ class Corpus(ABC):
         """Whether dev is a part of the training file."""
         return False
 
-    def describe(self) -> str:
+    def describe(self, in_folds: bool = False) -> str:
         """How the data was understood, for the user to check."""
         schema = self.schema
         na = (
@@ -47,7 +47,7 @@ class Corpus(ABC):
             na = f"{len(schema.entities)} entity types"
         dev = (
             " There is no dev file, so about a tenth of the training data serves as dev."
-            if self.dev_is_split_off
+            if self.dev_is_split_off and not in_folds
             else ""
         )
         return f"{self.path}: {len(schema.relations)} relations; {na}.{dev}"

@@ -59,6 +59,9 @@ class FoldTrainer:
     def fit(self) -> Trained:
         """Train to the end."""
         plan, judged, seen = self.plan, self.judged, self.seen_before
+        if self.accelerator.is_main_process:
+            dealt = "labelled examples" if plan.shared is None else "examples of dev, which follow train,"
+            log.info("The %d %s are dealt into %d folds.", len(plan.pool.bags), dealt, self.config.folds)
         self._first_weights: dict[str, Tensor] = {}
         history: list[EpochLog] = []
         if plan.shared is not None:
