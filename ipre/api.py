@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ipre.config.defaults import load_config, read_config
+from ipre.config.defaults import load_config, read_config, stated_keys
 from ipre.config.recipe import Method, load_recipe
 from ipre.config.settings import validate
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
+from ipre.corpus.corrections import holds_corrections
 from ipre.corpus.inspection import Inspection, inspect_corpus
 from ipre.corpus.instances import read_instances
-from ipre.corpus.opening import open_corpus
-from ipre.corpus.readers.sources import Source
+from ipre.corpus.opening import Sources, open_corpus
 from ipre.corpus.records import Schema
 from ipre.corpus.user_data import DataOptions
 from ipre.decision.keywords import load_rules
@@ -24,9 +24,11 @@ from ipre.errors import IpreError, MembersFailed, Option, OptionError
 from ipre.evaluation.result_files import read_legend
 from ipre.evaluation.scoring import check_same_task, evaluate_file, split_to_score
 from ipre.evaluation.submissions import submit
+from ipre.export.annotation_tools import TOOL_SUFFIXES
 from ipre.export.destinations import EXTRACT_SUFFIXES, PREDICT_SUFFIXES, write_answered_table, write_people
+from ipre.export.spreadsheets import TABLE_SUFFIXES
 from ipre.extraction.pipeline import ExtractedPairs
-from ipre.inference.records import Prediction, Predictor
+from ipre.inference.records import Order, Prediction, Predictor
 from ipre.metrics.f1 import Evaluation
 from ipre.model import FilePath, Model, ModelOptions, model_of
 from ipre.store.ensemble_folder import check_free_for_ensemble
@@ -37,7 +39,7 @@ from ipre.store.model_folder import PEOPLE, ModelFolder
 from ipre.training.distillation import Teaching, read_unlabelled, student_config
 from ipre.training.member_run import train_into
 from ipre.training.run_folder import run_folder
-from ipre.training.start import inherited
+from ipre.training.start import asks_for_joint, inherited
 from ipre.utils.files import write_text
 from ipre.utils.outputs import check_not_among, check_suffix
 from ipre.utils.progress import log
@@ -52,7 +54,7 @@ Track = Literal["sent", "bag"]
 class Data(DataOptions):
     """Data together with how to read it. Where the defaults do, pass the path or the rows themselves."""
 
-    source: Source
+    source: Sources
 
 
 def load(
@@ -70,7 +72,7 @@ def load(
     return model_of(ModelFolder.open(Path(folder)), ModelOptions(keywords, exact, threshold))
 
 
-def inspect(data: Source | Data = "data") -> Inspection:
+def inspect(data: Sources | Data = "data") -> Inspection:
     """Class counts, bag sizes and faults."""
     corpus = corpus_of(data)
     log.info("%s", corpus.describe())
@@ -78,7 +80,7 @@ def inspect(data: Source | Data = "data") -> Inspection:
 
 
 def train(
-    data: Source | Data = "data",
+    data: Sources | Data = "data",
     *,
     config: FilePath | None = None,
     name: str | None = None,
@@ -87,9 +89,10 @@ def train(
     **settings: Any,
 ) -> Model:
     """Train one member, or resume it. Further keywords are config keys, such as `encoder` and `epochs`."""
-    corpus = corpus_of(_with_options(data, settings))
+    data, file = _with_options(data, settings), None if config is None else str(config)
+    corpus = corpus_of(data, joint=asks_for_joint(stated_keys(file, settings), has_file=file is not None))
     usual, inherit = read_config(corpus.default_config), partial(inherited, corpus)
-    chosen = load_config(None if config is None else str(config), settings, defaults=usual, inherit=inherit)
+    chosen = load_config(file, settings, defaults=usual, inherit=inherit)
     log.info("%s", corpus.describe(in_folds=chosen.folds > 0))
     return load(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
 
@@ -97,7 +100,7 @@ def train(
 def ensemble(
     recipe: FilePath | None = None,
     *,
-    data: Source | Data = "data",
+    data: Sources | Data = "data",
     runs: FilePath = "runs",
     name: str = "ensemble",
     members: Sequence[str] = (),
@@ -115,7 +118,7 @@ def ensemble(
 def run(
     recipe: FilePath,
     *,
-    data: Source | Data = "data",
+    data: Sources | Data = "data",
     runs: FilePath = "runs",
     name: str = "ensemble",
     submissions: FilePath = "submissions",
@@ -125,7 +128,7 @@ def run(
     """Train a recipe's missing members, ensemble them, and write both tracks if there is a test split."""
     from ipre.training.parallel import train_missing
 
-    corpus = corpus_of(_with_options(data, settings))
+    corpus = corpus_of(_with_options(data, settings), joint=False)
     plan = load_recipe(str(recipe), settings, read_config(corpus.default_config), partial(inherited, corpus))
     path = run_folder(Path(runs), name)
     if not plan.members:
@@ -157,7 +160,7 @@ def run(
 def distill(
     model: Model | FilePath = "runs/ensemble",
     *,
-    data: Source | Data = "data",
+    data: Sources | Data = "data",
     unlabelled: Sequence[FilePath] | FilePath = (),
     config: FilePath | None = None,
     name: str = "distilled",
@@ -185,7 +188,7 @@ def distill(
     return student
 
 
-def convert(model: Model | FilePath = "runs/ensemble", *, data: Source | Data = "data") -> dict[str, "Outcome"]:
+def convert(model: Model | FilePath = "runs/ensemble", *, data: Sources | Data = "data") -> dict[str, "Outcome"]:
     """Let each of a model's members predict in int8 on the CPU, if that keeps its answers on the training split."""
     from ipre.training.quantization import convert_member
 
@@ -204,7 +207,7 @@ def make_submission(
     track: Track,
     *,
     model: Model | FilePath = "runs/ensemble",
-    data: Source | Data = "data",
+    data: Sources | Data = "data",
     split: str = "test",
     out: FilePath | None = None,
     keywords: FilePath = "auto",
@@ -222,7 +225,7 @@ def evaluate(
     result: Model | FilePath | None = None,
     *,
     model: Model | FilePath = "runs/ensemble",
-    data: Source | Data = "data",
+    data: Sources | Data = "data",
     split: str | None = None,
     track: Track | None = None,
     keywords: FilePath = "auto",
@@ -254,7 +257,7 @@ def report(
     out: FilePath = "report.html",
     *,
     model: Model | FilePath | None = None,
-    data: Source | Data = "data",
+    data: Sources | Data = "data",
     runs: FilePath = "runs",
     split: str | None = None,
 ) -> Path:
@@ -271,33 +274,40 @@ def report(
 
 
 def predict_file(
-    model: Model, file: Path, out: Path | None, columns: str | None, sheet: str | None
+    model: Model, file: Path, out: Path | None, columns: str | None, sheet: str | None, order: Order = "input"
 ) -> list[Prediction]:
     """Answer the pairs in a file, and write them to `out`, or else to standard output."""
     _check_output(out, PREDICT_SUFFIXES, model, file)
     table = read_instances(file, columns, sheet, labelled=False)
-    predictions = Predictor.for_pairs(model.as_classifier()).predict(table)
+    predictions = Predictor.for_pairs(model.as_classifier()).predict(table, order)
     if not any(prediction["answered"] for prediction in predictions):
         raise IpreError(f"No row of {table.source} names both of its people. Check the notes, and the columns.")
-    write_answered_table(out, table, predictions, model.schema)
+    write_answered_table(out, table, predictions, model.schema, order)
     return predictions
 
 
 def extract_file(
-    model: Model, file: Path, out: Path | None, names: Path | None, people: Path | None = None
+    model: Model, file: Path, out: Path | None, names: Path | None, people: Path | None = None, tool: str | None = None
 ) -> list[Any]:
     """Find the relations in a text file, and write them to `out`, or else to standard output.
 
-    `people` names a further file, for everyone who was found.
+    `people` names a further file, for everyone who was found. With a `tool`, `out` holds pre-annotations for it.
     """
-    _check_output(out, EXTRACT_SUFFIXES, model, file, names)
+    if tool is not None and out is None:
+        raise OptionError(
+            f"{tool} imports a file.", "Name one with {}.", Option("out", f"tasks{TOOL_SUFFIXES[tool][0]}")
+        )
+    _check_output(out, EXTRACT_SUFFIXES if tool is None else TOOL_SUFFIXES[tool], model, file, names)
     _check_output(people, PREDICT_SUFFIXES, model, file, names)
     if people is not None:
         model.as_classifier()  # a joint model finds no people, and refuses
         if out is not None and people.resolve() == out.resolve():
             raise IpreError(f"{out} is named for both the relations and the people. Give each a file of its own.")
     found = model.extract(file, names)
-    model.write_extracted(found, out, file.name)
+    if tool is not None and out is not None:
+        model.write_preannotations(found, out, tool)
+    else:
+        model.write_extracted(found, out, file.name)
     if people is not None and isinstance(found, ExtractedPairs):
         write_people(people, found.people)
     return found
@@ -311,18 +321,23 @@ def default_model(runs: Path) -> Path:
     return PEOPLE
 
 
-def corpus_of(data: Source | Data, like: Schema | None = None, alone_as: str = "train") -> Corpus:
-    """Open the data. `like` is a trained model's schema, and `alone_as` the split that a lone file stands for."""
+def corpus_of(
+    data: Sources | Data, like: Schema | None = None, alone_as: str = "train", joint: bool | None = None
+) -> Corpus:
+    """Open the data. `like` is a trained model's schema, and `alone_as` the split that a lone file stands for.
+
+    `joint` says whether annotated texts are read for joint extraction or as pairs.
+    """
     if not isinstance(data, Data):
-        return open_corpus(data, DataOptions(), like, alone_as)
+        return open_corpus(data, DataOptions(), like, alone_as, joint)
     options = DataOptions(
         per_sentence=data.per_sentence, columns=data.columns, na_label=data.na_label, sheet=data.sheet
     )
-    return open_corpus(data.source, options, like, alone_as)
+    return open_corpus(data.source, options, like, alone_as, joint)
 
 
 def _open(
-    model: Model | FilePath, data: Source | Data, split: str | None, options: ModelOptions | None = None
+    model: Model | FilePath, data: Sources | Data, split: str | None, options: ModelOptions | None = None
 ) -> tuple[Model, Corpus]:
     """The model, with those of the options that are not the defaults, and the data as that model reads it."""
     stated = {k: v for k, v in (options or ModelOptions())._asdict().items() if v != ModelOptions._field_defaults[k]}
@@ -340,9 +355,11 @@ def _check_output(out: Path | None, suffixes: Sequence[str], model: Model, *inpu
         check_suffix(out, suffixes)
         check_not_among(out, inputs, "the input file")
         check_not_among(out, model.input_files, "a file that the model reads")
+        if out.suffix.lower() in TABLE_SUFFIXES and holds_corrections(out):
+            raise OptionError(f"{out} holds corrections, which would be lost.", "Choose another {}.", Option("out"))
 
 
-def _with_options(data: Source | Data, settings: dict[str, Any]) -> Data:
+def _with_options(data: Sources | Data, settings: dict[str, Any]) -> Data:
     """Move the options on how to read the data out of `settings`. A model there becomes its path."""
     settings.update({key: value.path for key, value in settings.items() if isinstance(value, Model)})
     options = {field.name: settings.pop(field.name) for field in fields(DataOptions) if field.name in settings}

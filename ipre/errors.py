@@ -73,6 +73,10 @@ class MembersFailed(IpreError):
         return self.message(Option.as_keyword)
 
 
+class NoSuchSheet(IpreError):
+    """A workbook lacks the sheet that was named."""
+
+
 def first_few(items: Sequence[object], shown: int = 5, separator: str = ", ") -> str:
     """List the first items and count the rest, so that a message stays short."""
     listed = separator.join(str(item) for item in items[:shown])

@@ -12,15 +12,17 @@ from ipre.corpus.readers.in_memory import Records, is_data_frame
 from ipre.corpus.records import Document, Split
 from ipre.errors import IpreError, Option, OptionError
 from ipre.evaluation.scoring import evaluate_classifier, evaluate_extractor
+from ipre.export.annotation_tools import write_for_tool
 from ipre.export.destinations import write_extractions, write_pairs
-from ipre.export.rows import Rows, entity_rows, pair_rows, with_predictions
+from ipre.export.preannotations import PERSON, entity_documents, people_documents
+from ipre.export.rows import Rows, entity_rows, pair_rows, row_order, with_predictions
 from ipre.extraction.entities import Extraction, to_extraction
 from ipre.extraction.people import PersonMention, mentions_in, name_documents
 from ipre.extraction.pipeline import ExtractedPairs, extract_relations
 from ipre.extraction.sentences import read_sentences
 from ipre.inference.classifier import Classifier
 from ipre.inference.joint import JointExtractor
-from ipre.inference.records import Prediction, Predictor
+from ipre.inference.records import Order, Prediction, Predictor
 from ipre.metrics.f1 import Evaluation
 from ipre.store.model_folder import ModelFolder
 
@@ -70,10 +72,17 @@ class Model(ABC):
     @overload
     def predict(self, data: str, head: str, tail: str) -> Prediction: ...
     @overload
-    def predict(self, data: "pandas.DataFrame", *, columns: Columns | None = None) -> "pandas.DataFrame": ...
+    def predict(
+        self, data: "pandas.DataFrame", *, columns: Columns | None = None, order: Order = "input"
+    ) -> "pandas.DataFrame": ...
     @overload
     def predict(
-        self, data: Records | os.PathLike[str], *, columns: Columns | None = None, sheet: str | None = None
+        self,
+        data: Records | os.PathLike[str],
+        *,
+        columns: Columns | None = None,
+        sheet: str | None = None,
+        order: Order = "input",
     ) -> list[Prediction]: ...
     def predict(
         self,
@@ -83,21 +92,24 @@ class Model(ABC):
         *,
         columns: Columns | None = None,
         sheet: str | None = None,
+        order: Order = "input",
     ) -> Any:
         """The relations of given pairs.
 
         A sentence with `head` and `tail` gives one prediction. Records, or the `Path` of a file, give one for
-        each ordered pair. A DataFrame gives a copy with the answers in new columns.
+        each ordered pair. A DataFrame gives a copy with the answers in new columns. With `order="review"`, what is
+        most worth checking comes first.
         """
         if isinstance(data, str) != (head is not None) or (head is None) != (tail is None):
             raise IpreError("Call predict(sentence, head, tail), or pass records, a DataFrame or a pathlib.Path.")
         source = [{"head": head, "tail": tail, "sentence": data}] if isinstance(data, str) else data
         table = read_instances(source, columns, sheet, labelled=False)
-        predictions = Predictor.for_pairs(self.as_classifier()).predict(table)
+        predictions = Predictor.for_pairs(self.as_classifier()).predict(table, order)
         if not is_data_frame(data):
             return predictions[0] if isinstance(data, str) else predictions
         header, rows = with_predictions(table, predictions, self.schema, taken=list(map(str, data.columns)))
-        return data.assign(**{name: [row[place] for row in rows] for place, name in enumerate(header)})
+        answered = data.assign(**{name: [row[place] for row in rows] for place, name in enumerate(header)})
+        return answered.take(list(row_order(table, predictions, order)))
 
     @overload
     def extract(self, text: "pandas.DataFrame", names: "Names | None" = None) -> "pandas.DataFrame": ...
@@ -133,6 +145,10 @@ class Model(ABC):
         """Write the list that `extract` gave, in the format that the suffix of `out` names."""
 
     @abstractmethod
+    def write_preannotations(self, found: Any, out: Path, tool: str) -> None:
+        """Write the list that `extract` gave for the `tool`, "doccano" or "label-studio", to import."""
+
+    @abstractmethod
     def score(self, split: Split, track: str = "bag", na_share: float | None = None) -> Evaluation:
         """The score of its answers on a labelled split."""
 
@@ -158,7 +174,10 @@ class PairModel(Model):
         return self.classifier
 
     def write_extracted(self, found: Sequence[Prediction], out: Path | None, title: str) -> None:
-        write_pairs(out, found, title, found.people if isinstance(found, ExtractedPairs) else None)
+        write_pairs(out, found, self.schema, title, found.people if isinstance(found, ExtractedPairs) else None)
+
+    def write_preannotations(self, found: Any, out: Path, tool: str) -> None:
+        write_for_tool(tool, out, people_documents(found, self.classifier), [PERSON], self.schema.relations)
 
     def score(self, split: Split, track: str = "bag", na_share: float | None = None) -> Evaluation:
         return evaluate_classifier(self.classifier, split, track, na_share)
@@ -194,6 +213,9 @@ class JointModel(Model):
 
     def write_extracted(self, found: Sequence[Extraction], out: Path | None, title: str) -> None:
         write_extractions(out, found, title)
+
+    def write_preannotations(self, found: Any, out: Path, tool: str) -> None:
+        write_for_tool(tool, out, entity_documents(found), self.schema.entities, self.schema.relations)
 
     def score(self, split: Split, track: str = "bag", na_share: float | None = None) -> Evaluation:
         if na_share is not None:

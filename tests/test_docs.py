@@ -9,7 +9,7 @@ import ipre
 from ipre.cli.main import main
 from ipre.config.member import ENCODER_ALIASES, BagConfig, KsbertConfig
 from ipre.config.recipe import Method
-from ipre.corpus.documents import read_documents
+from ipre.corpus.readers.annotations import read_documents
 from ipre.metrics.probabilities import ProbabilityTable
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ from helpers import QUICK, bag, cli, json_lines, read_csv, refusal, sets, write
 
 import ipre
 from ipre.config.member import KsbertConfig
-from ipre.corpus.documents import read_documents
+from ipre.corpus.readers.annotations import read_documents
 from ipre.corpus.records import Document, Entity, Link, Schema, Split
 from ipre.members.ksbert.lexicon import Lexicon
 from ipre.members.ksbert.network import Located

@@ -87,7 +87,7 @@ def test_a_failed_prediction_leaves_the_earlier_output(family):
 @pytest.mark.parametrize(
     "command",
     [
-        ["train-member", "--data", "a.csv", "--data", "b.csv"],
+        ["train-member", "--sheet", "a", "--sheet", "b"],
         ["evaluate", "--model=a", "--model", "b"],
         ["extract", "a.txt", "--names", "a", "--names", "b"],
     ],

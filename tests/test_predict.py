@@ -44,7 +44,7 @@ def test_a_table_keeps_every_row_and_the_users_columns(family):
     assert [row["predicted_relation"] for row in rows] == ["父亲", "无关系", "父亲", ""]
     assert "赵六" in rows[3]["ipre_note"]
     # A workbook's 1.0 reads back as 1.
-    rows = [row | {"probability": row["probability"].removesuffix(".0")} for row in rows]
+    rows = [{name: cell.removesuffix(".0") for name, cell in row.items()} for row in rows]
     assert pandas.read_excel("out.xlsx", dtype=str).fillna("").to_dict("records") == rows
 
 

@@ -69,14 +69,25 @@ def with_key(settings: dict[str, Any], flag: str, value: str | None, *keys: str)
 def data(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --data and the options on how to read it, and hands them over as one `data` argument."""
 
-    @click.option("--data", type=PATH, default="data", help="A folder of splits, or one file.")
+    @click.option(
+        "--data",
+        type=PATH,
+        multiple=True,
+        default=["data"],
+        help="A folder of splits, or a file. Repeatable; a later file's label wins.",
+    )
     @click.option("--per-sentence", is_flag=True, help="Keep each row as one example with one label.")
     @columns
     @click.option("--na-label", help="The label that means no relation; '' if there is none.")
     @sheet
     @functools.wraps(command)
     def with_data(
-        data: Path, per_sentence: bool, columns: str | None, na_label: str | None, sheet: str | None, **others: Any
+        data: list[Path],
+        per_sentence: bool,
+        columns: str | None,
+        na_label: str | None,
+        sheet: str | None,
+        **others: Any,
     ) -> None:
         from ipre.api import Data
 
@@ -136,5 +147,6 @@ def close(done: str, *following: object, repeat: tuple[str, ...] = ("data", "col
     for name in repeat:
         if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE:
             value = context.params[name]
-            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+            for one in value if isinstance(value, tuple) else [value]:
+                words += [f"--{name.replace('_', '-')}", *([] if one is True else [str(one)])]
     click.echo(f"{done} Next: {shlex.join(words)}".strip(), err=True)

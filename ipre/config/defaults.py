@@ -32,7 +32,7 @@ def load_config(
 
     `defaults` fills in what both leave out, as far as that kind of member takes it.
     """
-    stated = {**_respelled(read_config(name, beside)), **_respelled(overrides or {})}
+    stated = stated_keys(name, overrides, beside)
     start = stated.get("start_from")
     inherited = inherit(str(start), stated) if inherit and start else {}
     source = f"Config {name}" if name else "Config"
@@ -42,6 +42,11 @@ def load_config(
     taken = _CLASSES[kind].defaults_taken(defaults or {}, stated, has_file=name is not None)
     config: AnyConfig = validate(_CLASSES[kind], {**taken, **inherited, **stated, "kind": kind}, source)
     return config
+
+
+def stated_keys(name: str | Path | None, overrides: Mapping[str, Any] | None, beside: Path = Path()) -> dict[str, Any]:
+    """The keys of a config file, with `overrides` laid over them."""
+    return {**_respelled(read_config(name, beside)), **_respelled(overrides or {})}
 
 
 def read_config(name: str | Path | None, beside: Path = Path()) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What all data sources have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -87,10 +87,10 @@ class Corpus(ABC):
 
 
 class SourceCorpus(Corpus, Generic[AnySource]):
-    """One source for each split. Without one for dev, that is a part of train."""
+    """One source or several for each split. Without one for dev, that is a part of train."""
 
-    def __init__(self, sources: Mapping[str, AnySource], path: Path) -> None:
-        super().__init__(path, sources.values())
+    def __init__(self, sources: Mapping[str, Sequence[AnySource]], path: Path) -> None:
+        super().__init__(path, (source for own in sources.values() for source in own))
         self._sources = sources
 
     @property
@@ -104,6 +104,10 @@ class SourceCorpus(Corpus, Generic[AnySource]):
     def _naming(self) -> str:
         """The split whose labels make the schema."""
         return "train" if "train" in self._sources else next(iter(self._sources))
+
+    def _held_out_from(self, name: str) -> list[str]:
+        """The splits whose own examples this one must not gain."""
+        return [other for other in self._sources if other != name] if name == "train" else []
 
     def _holding(self, name: str, suffix: str) -> str:
         """The split whose source holds this one's examples."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from ipre.corpus.readers.official import official_files
-from ipre.corpus.user_data import split_files
+from ipre.corpus.split_files import split_files
 from ipre.errors import Option, OptionError
 from ipre.utils.files import replacing
 from ipre.utils.progress import progress_bar

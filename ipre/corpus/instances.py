@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ipre.corpus.corrections import checked_rows, correction_columns
 from ipre.corpus.mentions import SpanIndex, find_name
 from ipre.corpus.readers.cells import (
     MAX_NAME_CHARACTERS,
@@ -35,6 +36,7 @@ class Instance(NamedTuple):
 @dataclass(frozen=True)
 class InstanceSet:
     source: str  # its name in a message
+    origin: str  # what comes before a row's id there
     header: Sequence[str]
     places: Mapping[str, int]  # the column of each role
     rows: Sequence[Instance]
@@ -45,8 +47,13 @@ def read_instances(
 ) -> InstanceSet:
     """One instance for each row of a file, of records or of a DataFrame. Labels are read only if `labelled`."""
     grid = read_source(source, StatedColumns.parse(columns), sheet, labelled)
+    if labelled and correction_columns(grid.header):
+        grid = checked_rows(grid)
     rows = [_instance(number, cells, grid) for number, cells in grid.rows]
-    return InstanceSet(grid.source, grid.header, grid.places, _with_ids(rows, grid) if grid.opennre else rows)
+    # A table of answers keeps the ids and the places of the OpenNRE file that it answers.
+    if grid.opennre or (grid.corrected and "head_offset" in grid.places):
+        rows = _with_ids(rows, grid)
+    return InstanceSet(grid.source, f"{grid.source}, row", grid.header, grid.places, rows)
 
 
 def _instance(number: int, cells: Sequence[Any], grid: HeadedGrid) -> Instance:
@@ -68,7 +75,8 @@ def _instance(number: int, cells: Sequence[Any], grid: HeadedGrid) -> Instance:
     spans: list[tuple[Span, ...]] = []
     for role, name in (("head", head), ("tail", tail)):
         offset = trimmed(given.get(f"{role}_offset"))
-        span = _span_at(offset, name, text, grid.opennre) if offset else None
+        may_be_alias = grid.opennre or (grid.corrected and offset.startswith("["))
+        span = _span_at(offset, name, text, may_be_alias) if offset else None
         if offset and span is None:
             fault = fault or f"the {role} '{name}' is not at its offset {offset} (characters count from 0)"
         spans.append((span,) if span else ())

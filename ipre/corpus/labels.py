@@ -6,11 +6,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ipre.corpus.kinship import KINSHIP, ipre_schema, kinship_of, short_name
 from ipre.corpus.records import NO_RELATION, Answer, Schema
 from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.utils.progress import log
 
 MAX_RELATIONS = 2000
+# The label of a row that has no relation, whatever the rest of the data calls that. No label holds a semicolon.
+UNRELATED = "<;>"
 _USUAL_NA = re.compile(
     "#?n/?a|nan|none|null|nil|unknown|unk|norel|norelation|notrelated|unrelated|others?|"
     "无|无关|无关系|没有关系|没关系|未知|未知关系|不确定|其他|其它|無|無關係"
@@ -20,7 +23,14 @@ _USUAL_NA = re.compile(
 def infer_schema(labels: Iterable[str], na_label: str | None, single_label: bool, source: str) -> Schema:
     """The schema of these labels. `na_label` None recognises the usual names; "" says that all are relations."""
     spellings: dict[str, str] = {}
-    for label, _ in Counter(labels).most_common():
+    ranked = [label for label, _ in Counter(labels).most_common()]
+    if any(map(kinship_of, ranked)):
+        # Labels picked from the list of `people` and typed ones are spelt alike: in full if all are IPRE's.
+        is_ipres = all(_key(label) in KINSHIP or _is_usual_na(label) for label in ranked)
+        keys = set(map(_key, ranked))
+        preferred = ipre_schema().relations if is_ipres else [label for label in ranked if not kinship_of(label)]
+        spellings = {_key(label): label for label in reversed(preferred) if _key(label) in keys}
+    for label in ranked:
         if spellings.setdefault(_key(label), label) != label:
             log.info("%s: the label '%s' is read as '%s'.", source, label, spellings[_key(label)])
     names = sorted(spellings.values())
@@ -47,6 +57,11 @@ def infer_schema(labels: Iterable[str], na_label: str | None, single_label: bool
     else:
         na = spellings.get(_key(na_label))
     return Schema(tuple(name for name in names if name != na), na, single_label)
+
+
+def usual_na(labels: Iterable[str]) -> str | None:
+    """The first of the labels that usually means no relation."""
+    return next(filter(_is_usual_na, labels), None)
 
 
 def zero_is_unclear(source: str) -> OptionError:
@@ -84,7 +99,7 @@ def answers_by_label(cells: Iterable[str], schema: Schema) -> dict[str, Answer]:
 
 
 def _key(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold()
+    return unicodedata.normalize("NFKC", short_name(label) if kinship_of(label) else label).casefold()
 
 
 def _is_usual_na(label: str) -> bool:

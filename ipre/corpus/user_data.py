@@ -1,29 +1,33 @@
-"""A user's own data: one table, or a folder with one for each split."""
+"""A user's own data: tables and annotated texts, as rows that each name one pair."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from ipre.corpus.corpus import SourceCorpus
 from ipre.corpus.grouping import group_rows, split_keys
-from ipre.corpus.instances import InstanceSet, read_instances
-from ipre.corpus.labels import answers_by_label, infer_schema, labels_in, with_relations_of, zero_is_unclear
-from ipre.corpus.readers.columns import Columns
-from ipre.corpus.readers.sources import SUFFIXES, Source
+from ipre.corpus.instances import Instance, InstanceSet, read_instances
+from ipre.corpus.labels import (
+    UNRELATED,
+    answers_by_label,
+    infer_schema,
+    labels_in,
+    usual_na,
+    with_relations_of,
+    zero_is_unclear,
+)
+from ipre.corpus.marked_pairs import read_marked_pairs
+from ipre.corpus.merging import merged, merged_origin
+from ipre.corpus.readers.annotations import annotation_format
+from ipre.corpus.readers.columns import Columns, StatedColumns
+from ipre.corpus.readers.sources import Source
 from ipre.corpus.records import Answer, Schema, Split
 from ipre.corpus.splits import dev_keys
-from ipre.errors import IpreError, first_few
+from ipre.errors import ColumnError, IpreError, NoSuchSheet, Option, OptionError, first_few
 from ipre.utils.progress import log
-
-_SPLIT_NAMES = {
-    "train": re.compile("(?<![a-z])train(ing)?(set|data)?(?![a-z])|训练"),
-    "dev": re.compile("(?<![a-z])(dev|val|valid|validation|eval)(set|data)?(?![a-z])|验证|开发"),
-    "test": re.compile("(?<![a-z])test(ing)?(set|data)?(?![a-z])|测试"),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,25 +40,12 @@ class DataOptions:
     sheet: str | None = None
 
 
-def split_files(folder: Path) -> dict[str, Path]:
-    """The folder's data files, by the split that their names say."""
-    files: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$")):
-            names = [
-                name
-                for name, pattern in _SPLIT_NAMES.items()
-                if pattern.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", path.stem).lower())
-            ]
-            if len(names) == 1 and files.setdefault(names[0], path) != path:
-                raise IpreError(f"{files[names[0]]} and {path} could each be the {names[0]} split. Move one away.")
-    return files
-
-
 class InstanceCorpus(SourceCorpus[Source]):
     """Tables of instances. `like` is the schema of a trained model, which then decides how labels are read."""
 
-    def __init__(self, sources: Mapping[str, Source], path: Path, options: DataOptions, like: Schema | None) -> None:
+    def __init__(
+        self, sources: Mapping[str, Sequence[Source]], path: Path, options: DataOptions, like: Schema | None
+    ) -> None:
         super().__init__(sources, path)
         self._options = options
         self._na_label = None if options.na_label is None else str(options.na_label)
@@ -87,12 +78,10 @@ class InstanceCorpus(SourceCorpus[Source]):
         rows = instances.rows
         if name != "test" and self.dev_is_split_off:
             rows = [row for row, in_dev in zip(rows, self._in_dev, strict=True) if in_dev == (name == "dev")]
-        if self.per_sentence and answers and (several := [row.number for row in rows if len(answers[row.label]) > 1]):
-            raise IpreError(
-                f"{instances.source}, row {first_few(several)}: several labels. Keep one, or train on bags."
-            )
+        if self.per_sentence and answers and (several := [r.sentence.id for r in rows if len(answers[r.label]) > 1]):
+            raise IpreError(f"{instances.origin} {first_few(several)}: several labels. Keep one, or train on bags.")
         bags = group_rows(rows, self.per_sentence, answers or None)
-        return Split(name, bags, f"{instances.source}, row", [row.sentence.id for row in rows])
+        return Split(name, bags, instances.origin, [row.sentence.id for row in rows])
 
     @cached_property
     def _in_dev(self) -> list[bool]:
@@ -129,23 +118,66 @@ class InstanceCorpus(SourceCorpus[Source]):
             log.warning("%s: labels unseen in training, which no answer can match: %s.", source, counts)
 
     def _instances(self, name: str) -> InstanceSet:
+        """All that this split's sources hold, before any dev is split off."""
         if name not in self._read_sources:
-            source = self._sources[name]
-            is_workbook = isinstance(source, os.PathLike) and Path(source).suffix.lower().startswith(".xls")
-            sheet = self._options.sheet if is_workbook or len(self._sources) == 1 else None
-            instances = read_instances(source, self._options.columns, sheet)
-            if not instances.rows:
-                raise IpreError("There are no records. Pass one for each pair in each sentence.")
+            instances = self._merged(name)
+            if any(row.label == UNRELATED for row in instances.rows):
+                na = self._na_among(instances) if name == self._naming else self.schema.na or "NA"
+                rows = [row._replace(label=na) if row.label == UNRELATED else row for row in instances.rows]
+                instances = replace(instances, rows=rows)
             self._read_sources[name] = instances
         return self._read_sources[name]
+
+    def _na_among(self, instances: InstanceSet) -> str:
+        """What the rest of the data, or else the model, calls no relation."""
+        if self._na_label == "":
+            raise OptionError(f"{instances.source} has unrelated pairs.", "Pass {}.", Option("na_label", "NA"))
+        labels = sorted({label for row in instances.rows for label in labels_in(row.label)})
+        models = self._like and self._like.na
+        return self._na_label or (models if models in labels else usual_na(labels)) or models or "NA"
+
+    def _merged(self, name: str) -> InstanceSet:
+        files = [self._read_source(source, several=len(self._sources[name]) > 1) for source in self._sources[name]]
+        if len(files) == 1:
+            return files[0]
+
+        def held_out() -> list[Instance]:
+            return [row for other in self._held_out_from(name) for row in self._merged(other).rows]
+
+        names = [file.source for file in files]
+        rows = merged(names, [file.rows for file in files], held_out)
+        return InstanceSet(" + ".join(names), merged_origin(names), (), {}, rows)
+
+    def _read_source(self, source: Source, several: bool) -> InstanceSet:
+        if isinstance(source, Path) and (form := annotation_format(source)):
+            return read_marked_pairs(source, form)
+        is_workbook = isinstance(source, os.PathLike) and Path(source).suffix.lower().startswith(".xls")
+        sheet = self._options.sheet if is_workbook or (len(self._sources) == 1 and not several) else None
+        instances = (_read_among_others if several else read_instances)(source, self._options.columns, sheet)
+        if not instances.rows:
+            raise IpreError("There are no records. Pass one for each pair in each sentence.")
+        return instances
+
+
+def _read_among_others(source: Source, columns: Columns | None, sheet: str | None) -> InstanceSet:
+    """Stated columns and a sheet are meant for some of the files, and seldom for the corrected answers beside them."""
+    # An order fits any table, so a header goes before it.
+    first, second = (None, columns) if StatedColumns.parse(columns).order else (columns, None)
+    try:
+        return read_instances(source, first, sheet)
+    except NoSuchSheet:
+        log.info("%s has no sheet '%s'.", source, sheet)
+        return _read_among_others(source, columns, None)
+    except ColumnError:
+        return read_instances(source, second, sheet)
 
 
 def _label_cells(instances: InstanceSet) -> list[str]:
     """Every row's label, or none if no row has one."""
-    bare = [row.number for row in instances.rows if not row.label]
+    bare = [row.sentence.id for row in instances.rows if not row.label]
     if 0 < len(bare) < len(instances.rows):
         raise IpreError(
-            f"{instances.source}, row {first_few(bare)}: the relation is empty. Fill it in (NA for no relation) "
+            f"{instances.origin} {first_few(bare)}: the relation is empty. Fill it in (NA for no relation) "
             "or delete the row."
         )
     return [] if bare else [row.label for row in instances.rows]

@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ipre.corpus.corrections import TICK
 from ipre.corpus.instances import InstanceSet
 from ipre.corpus.records import Schema
-from ipre.export.rows import Rows, entity_rows, pair_rows, with_predictions
+from ipre.export.rows import Rows, entity_rows, pair_rows, row_order, with_predictions
 from ipre.export.spreadsheets import JSON_LINES_SUFFIXES, TABLE_SUFFIXES, json_lines, write_rows
 from ipre.extraction.entities import Extraction, by_pair
 from ipre.extraction.people import Person
-from ipre.inference.records import Prediction
+from ipre.inference.records import Order, Prediction
 from ipre.utils.files import write_text
 
 PREDICT_SUFFIXES = (*JSON_LINES_SUFFIXES, *TABLE_SUFFIXES)
@@ -19,21 +20,22 @@ EXTRACT_SUFFIXES = (*PREDICT_SUFFIXES, ".graphml", ".html")
 
 
 def write_answered_table(
-    out: Path | None, table: InstanceSet, predictions: Sequence[Prediction], schema: Schema
+    out: Path | None, table: InstanceSet, predictions: Sequence[Prediction], schema: Schema, order: Order
 ) -> None:
     """The predictions for a table's rows: as records, or as new columns beside the table's own."""
     if out is not None and out.suffix.lower() in TABLE_SUFFIXES:
         header, added = with_predictions(table, predictions, schema, taken=table.header)
-        write_rows(
-            out, [*table.header, *header], [[*row.cells, *new] for row, new in zip(table.rows, added, strict=True)]
-        )
+        rows = [[*table.rows[place].cells, *added[place]] for place in row_order(table, predictions, order)]
+        write_rows(out, [*table.header, *header], rows, _corrections(schema))
     else:
         _write_json_lines(out, predictions)
 
 
-def write_pairs(out: Path | None, found: Sequence[Prediction], title: str, people: Sequence[Person] | None) -> None:
+def write_pairs(
+    out: Path | None, found: Sequence[Prediction], schema: Schema, title: str, people: Sequence[Person] | None
+) -> None:
     """The related pairs of a text, which `title` names."""
-    _write_found(out, found, pair_rows, list, title, people)
+    _write_found(out, found, pair_rows, list, title, people, _corrections(schema))
 
 
 def write_people(out: Path, people: Sequence[Person]) -> None:
@@ -50,6 +52,10 @@ def write_extractions(out: Path | None, found: Sequence[Extraction], title: str)
     _write_found(out, found, entity_rows, by_pair, title)
 
 
+def _corrections(schema: Schema) -> list[str]:
+    return [TICK, schema.na or "NA", *schema.relations]
+
+
 def _write_found(
     out: Path | None,
     found: Sequence[Mapping[str, Any]],
@@ -57,12 +63,13 @@ def _write_found(
     as_pairs: Callable[[Any], Sequence[Prediction]],
     title: str,
     people: Sequence[Person] | None = None,
+    choices: Sequence[str] = (),
 ) -> None:
     suffix = "" if out is None else out.suffix.lower()
     if out is None or suffix in JSON_LINES_SUFFIXES:
         _write_json_lines(out, found)
     elif suffix in TABLE_SUFFIXES:
-        write_rows(out, *as_rows(found))
+        write_rows(out, *as_rows(found), choices)
     elif suffix == ".graphml":
         from ipre.export.graphml import write_graphml
 

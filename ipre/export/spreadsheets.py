@@ -5,18 +5,17 @@ import datetime
 import io
 import json
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ipre.corpus.readers.cells import runs_as_formula
+from ipre.corpus.readers.workbook import LABELS_SHEET
 from ipre.errors import IpreError
 from ipre.utils.files import encodable, replacing, write_text
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
-_FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"[+-]?(?:\d*\.)?\d+")
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL = 1_048_576, 16_384, 32_767
 
 
@@ -25,11 +24,14 @@ def json_lines(records: Iterable[Mapping[str, Any]]) -> str:
     return encodable("".join(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records))
 
 
-def write_rows(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Write a header and rows in the format that the suffix names: .xlsx, .tsv, or else CSV."""
+def write_rows(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]], choices: Sequence[str] = ()) -> None:
+    """Write a header and rows in the format that the suffix names: .xlsx, .tsv, or else CSV.
+
+    A workbook's last column offers the `choices` in a list, and takes any other text too.
+    """
     grid = [[_flat(cell) for cell in row] for row in (header, *rows)]
     if path.suffix.lower() == ".xlsx":
-        _write_workbook(path, grid)
+        _write_workbook(path, grid, choices)
         return
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
@@ -46,11 +48,10 @@ def _flat(cell: Any) -> Any:
 
 def _inert(cell: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    risky = isinstance(cell, str) and _FORMULA_START.match(cell) and not _PLAIN_NUMBER.fullmatch(cell)
-    return f"'{cell}" if risky else cell
+    return f"'{cell}" if runs_as_formula(cell) else cell
 
 
-def _write_workbook(path: Path, grid: Sequence[Sequence[Any]]) -> None:
+def _write_workbook(path: Path, grid: Sequence[Sequence[Any]], choices: Sequence[str]) -> None:
     from xlsxwriter import Workbook
 
     if len(grid) > _XLSX_ROWS or len(grid[0]) > _XLSX_COLUMNS:
@@ -77,6 +78,22 @@ def _write_workbook(path: Path, grid: Sequence[Sequence[Any]]) -> None:
                         "Write .csv instead."
                     )
                 sheet.write_string(number, column, encodable(str(cell)))
+    if choices:
+        _offer(workbook, sheet, grid, choices)
     workbook.close()
     with replacing(path) as scratch:
         scratch.write_bytes(content.getvalue())
+
+
+def _offer(workbook: Any, sheet: Any, grid: Sequence[Sequence[Any]], choices: Sequence[str]) -> None:
+    """A list that is written into the rule itself may have only 255 characters, so it lies on a hidden sheet."""
+    listed = workbook.add_worksheet(LABELS_SHEET)
+    listed.hide()
+    for number, choice in enumerate(choices):
+        listed.write_string(number, 0, encodable(choice))
+    last = len(grid[0]) - 1
+    # As text, so that a label such as 01 or 1-2 stays as it is typed.
+    sheet.set_column(last, last, 24, workbook.add_format({"num_format": "@", "bg_color": "#FFF8DC"}))
+    rule = {"validate": "list", "source": f"={LABELS_SHEET}!$A$1:$A${len(choices)}", "show_error": False}
+    sheet.data_validation(1, last, max(1, len(grid) - 1), last, rule)
+    sheet.autofilter(0, 0, len(grid) - 1, last)

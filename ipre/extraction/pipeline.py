@@ -8,7 +8,7 @@ from ipre.corpus.records import Bag, one_sentence_bags
 from ipre.extraction.consistency import one_graph
 from ipre.extraction.name_lists import Names
 from ipre.extraction.pairs import MOST_PEOPLE, MOST_PEOPLE_IN_ONE_PASS, Pairing, build_bags
-from ipre.extraction.people import Person, name_documents, people_in
+from ipre.extraction.people import NamedDocument, Person, name_documents, people_in
 from ipre.extraction.sentences import TextSentence
 from ipre.inference.classifier import Classifier
 from ipre.inference.records import MOST_SUPPORTING, Prediction, Predictor
@@ -22,6 +22,7 @@ class ExtractedPairs(list[Prediction]):
     """The related pairs of a text. `people` lists everyone who is named in it."""
 
     people: Sequence[Person] = ()
+    documents: Sequence[NamedDocument] = ()
 
 
 def extract_relations(classifier: Classifier, sentences: Sequence[TextSentence], names: Names | None) -> ExtractedPairs:
@@ -38,7 +39,7 @@ def extract_relations(classifier: Classifier, sentences: Sequence[TextSentence],
     )
 
     found = ExtractedPairs(_related(Predictor.for_running_text(classifier), bags))
-    found.people = people_in(documents)
+    found.people, found.documents = people_in(documents), documents
     titles = {sentence.row: sentence.title for sentence in sentences if sentence.title}
     for support in (s for pair in found for relation in pair["relations"] for s in relation["sentences"]):
         if support["row"] in titles:

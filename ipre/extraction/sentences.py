@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ipre.corpus.documents import holds_documents, read_documents
+from ipre.corpus.readers.annotations import json_format, read_documents
 from ipre.corpus.readers.cells import check_characters, text_in, trimmed
 from ipre.corpus.readers.columns import StatedColumns, header_key, usual_role
 from ipre.corpus.readers.in_memory import as_records
 from ipre.corpus.readers.json_records import is_json, json_records
 from ipre.corpus.readers.sources import SUFFIXES, read_source
+from ipre.corpus.segmentation import sentence_spans
 from ipre.errors import ColumnError, IpreError, SheetError
-from ipre.extraction.segmentation import sentence_spans
 from ipre.utils.files import read_text
 
 MAX_TEXT_CHARACTERS = 50_000_000
@@ -43,13 +43,13 @@ def read_sentences(source: Any) -> list[TextSentence]:
     if not isinstance(source, os.PathLike):
         return _of_texts((_text_of(item, number) for number, item in enumerate(as_records(source), 1)), "The texts")
     path = Path(source)
-    if holds_documents(path):
+    if form := json_format(path):
+        titles = (_title(record.items()) for _, record in json_records(read_text(path), str(path)))
+        texts = [_Text(int(d.id), d.text, title) for d, title in zip(read_documents(path, form), titles, strict=True)]
+        if form.from_tool:
+            return _of_texts(texts, str(path))
         # Each record is one sentence already.
-        records = (record for _, record in json_records(read_text(path), str(path)))
-        return [
-            TextSentence(int(document.id), 0, document.text, index, _title(record.items()))
-            for index, (document, record) in enumerate(zip(read_documents(path), records, strict=True))
-        ]
+        return [TextSentence(row, 0, text, index, title) for index, (row, text, title) in enumerate(texts)]
     if path.suffix.lower() in set(SUFFIXES) - {".txt"} or is_json(path, text := read_text(path, keep_line_ends=True)):
         return _of_texts(_text_column(path), str(path))
     if not text.strip():

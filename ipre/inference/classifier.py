@@ -97,6 +97,10 @@ class Classifier:
         """What `decider` makes of new bags, and scores [sentences, relations] at least for those that it answers."""
         tables, scores = self.committee.read(bags, decider.gate)
         decision = decider.decide(bags, tables)
+        if (gate := decider.gate) is not None:
+            # A bag that the cascade stops has no answer, but it still has a most probable relation.
+            stopped = ~gate.passed(tables[gate.member])
+            decision.probabilities[stopped] = tables[gate.member][stopped]
         if scores is None:
             # Where all members join sentences, the best reads them one by one if a relation needs its evidence.
             sizes = np.array([len(bag.sentences) for bag in bags])

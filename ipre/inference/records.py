@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict, get_args
+
+import numpy as np
 
 from ipre.config.recipe import USUAL_THRESHOLD
 from ipre.corpus.grouping import group_rows
@@ -10,13 +12,15 @@ from ipre.corpus.instances import InstanceSet
 from ipre.corpus.mentions import closest_pair, locate
 from ipre.corpus.records import Bag, Schema, Sentence
 from ipre.decision.decider import Decider, Evidence
-from ipre.errors import first_few
+from ipre.errors import IpreError, first_few
 from ipre.inference.classifier import Classifier
+from ipre.inference.review import review_order
 from ipre.metrics.probabilities import Probabilities
 from ipre.utils.progress import log
 from ipre.utils.ragged import starts_of
 
 MOST_SUPPORTING = 5
+Order = Literal["input", "review"]
 
 
 class Support(TypedDict):
@@ -34,6 +38,11 @@ class Relation(TypedDict):
     sentences: list[Support]
 
 
+class Candidate(TypedDict):
+    relation: str
+    probability: float
+
+
 class Note(TypedDict):
     row: int
     note: str
@@ -46,6 +55,7 @@ class Prediction(TypedDict):
     rows: list[int]
     notes: list[Note]
     answered: bool  # False if no sentence could be read
+    best: NotRequired[Candidate | None]  # the most probable relation of a given pair, whatever the answer
     columns: NotRequired[list[dict[str, Any]]]  # each row's other cells
 
 
@@ -71,9 +81,22 @@ class Predictor:
         """The classifier's."""
         return self.classifier.schema
 
-    def predict(self, table: InstanceSet) -> list[Prediction]:
-        """A record for each ordered pair of the table, or for each row, with the cells of its other columns."""
-        predictions = self.predict_bags(group_rows(table.rows, self.schema.single_label))
+    def predict(self, table: InstanceSet, order: Order = "input") -> list[Prediction]:
+        """A record for each ordered pair of the table, or for each row, with the cells of its other columns.
+
+        In the `order` "review", those most worth checking come first, and the unanswered last.
+        """
+        if order not in get_args(Order):
+            raise IpreError(f"The order must be input or review, got '{order}'.")
+        predictions, readable = self._unanswered(group_rows(table.rows, self.schema.single_label))
+        for prediction in predictions:
+            prediction["best"] = None
+        answered, rows = [prediction for prediction in predictions if prediction["answered"]], []
+        for prediction, (relations, row) in zip(answered, self._answers(readable), strict=True):
+            best = Candidate(relation=self.schema.relations[row.argmax()], probability=round(float(row.max()), 4))
+            prediction.update({"relations": relations, "best": best})
+            if order == "review":
+                rows.append(row)
         if notes := [f"row {note['row']}: {note['note']}" for pair in predictions for note in pair["notes"]]:
             log.warning("%s, %s.", table.source, first_few(notes, 3, "; "))
         if own := [place for place in range(len(table.header)) if place not in table.places.values()]:
@@ -84,10 +107,21 @@ class Predictor:
             cells = {row.number: {name: row.cells[place] for place, name in names.items()} for row in table.rows}
             for prediction in predictions:
                 prediction["columns"] = [cells[number] for number in prediction["rows"]]
+        if rows:
+            unanswered = [prediction for prediction in predictions if not prediction["answered"]]
+            return [answered[place] for place in review_order(np.stack(rows), self.schema)] + unanswered
         return predictions
 
     def predict_bags(self, bags: Sequence[Bag]) -> list[Prediction]:
         """A record for each bag. A sentence's id is its row number."""
+        predictions, readable = self._unanswered(bags)
+        answered = (prediction for prediction in predictions if prediction["answered"])
+        for prediction, (relations, _) in zip(answered, self._answers(readable), strict=True):
+            prediction["relations"] = relations
+        return predictions
+
+    def _unanswered(self, bags: Sequence[Bag]) -> tuple[list[Prediction], list[Bag]]:
+        """Each bag's record without its relations, and what can be read of the bags."""
         predictions, readable = [], []
         for bag in bags:
             faults = [locate(bag, sentence).fault for sentence in bag.sentences]
@@ -106,12 +140,11 @@ class Predictor:
                 Prediction(head=bag.head, tail=bag.tail, relations=[], rows=rows, notes=notes, answered=bool(sentences))
             )
             if sentences:
-                readable.append((bag._replace(sentences=sentences), predictions[-1]))
-        for (_, prediction), relations in zip(readable, self._relations([bag for bag, _ in readable]), strict=True):
-            prediction["relations"] = relations
-        return predictions
+                readable.append(bag._replace(sentences=sentences))
+        return predictions, readable
 
-    def _relations(self, bags: Sequence[Bag]) -> Iterator[list[Relation]]:
+    def _answers(self, bags: Sequence[Bag]) -> Iterator[tuple[list[Relation], Probabilities]]:
+        """For each bag, the relations that hold and the probabilities of all."""
         for chunk in self.classifier.committee.chunks(bags):
             decision, scores = self.classifier.on_bags(chunk, self.decider)
             evidence = self.decider.evidence(chunk, decision.answers, scores)
@@ -127,7 +160,8 @@ class Predictor:
                     sentences=_distinct_supports(chunk[number], own),
                 )
                 relations[number].append(relation)
-            yield from (sorted(own, key=lambda relation: -relation["probability"]) for own in relations)
+            ranked = (sorted(own, key=lambda relation: -relation["probability"]) for own in relations)
+            yield from zip(ranked, decision.probabilities, strict=True)
 
     def _supporting(self, evidence: Evidence, group: range, scores: Probabilities) -> list[int]:
         """The best of a group's sentences, then the others that the sentence track gives its relation."""

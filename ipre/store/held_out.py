@@ -93,4 +93,5 @@ def whole_file(corpus: Corpus) -> Split:
 
 
 def _row(example: Bag | Document) -> int:
-    return int(example.id)
+    """Examples from several files, or from parts of a text, keep the order that they come in."""
+    return int(example.id) if example.id.isdecimal() else 0

@@ -79,7 +79,7 @@ def read_unlabelled(path: Path) -> Split:
         raise OptionError(error.cause, mend, Option("unlabelled")) from error
     except SheetError as error:
         raise IpreError(f"{error.cause} Save one of them as a file of its own.") from error
-    return Split(path.name, group_rows(table.rows, per_sentence=False), f"{table.source}, row")
+    return Split(path.name, group_rows(table.rows, per_sentence=False), table.origin)
 
 
 @dataclass(frozen=True)

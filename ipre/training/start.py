@@ -45,6 +45,15 @@ def start_of(config: MemberConfig) -> MemberFolder | None:
     return start
 
 
+def asks_for_joint(stated: Mapping[str, Any], has_file: bool) -> bool | None:
+    """Whether a member with these keys reads annotated texts for joint extraction; None leaves it to their format."""
+    if "kind" in stated:
+        return bool(stated["kind"] == "ksbert")
+    if start := stated.get("start_from"):
+        return bool(open_start(str(start)).manifest.relations.entities)
+    return False if has_file else None
+
+
 def inherited(corpus: Corpus, name: str, stated: Mapping[str, Any]) -> dict[str, Any]:
     """The defaults of a member that starts from the named model, given the keys that are stated."""
     start: AnyConfig = open_start(name).manifest.config

@@ -6,22 +6,30 @@ from itertools import pairwise
 from typing import Any
 
 from ipre.corpus.mentions import SpanIndex, closest_pair, find_name
+from ipre.corpus.readers.cells import record_text
+from ipre.corpus.readers.offsets import UNTYPED
 from ipre.corpus.records import Document, Entity, Link, Span
 
-_UNTYPED = "entity"
 _NOWHERE = (-1, -1)
 _TypedName = tuple[str, str]
+_Triple = tuple[str, _TypedName, _TypedName]  # the relation first
+
+
+def is_duie(record: Mapping[str, Any]) -> bool:
+    """Whether the record's `spo_list` opens with a triple that has DuIE's keys."""
+    triples = record.get("spo_list")
+    first = triples[0] if isinstance(triples, list) and triples else None
+    return isinstance(first, dict) and "predicate" in first and not isinstance(first.get("subject", {}), dict)
 
 
 def duie_document(number: str, record: Mapping[str, Any]) -> Document:
-    """One record as a document, in which a relation joins the closest mentions of its two names.
+    """One record as a document. A malformed one raises the built-in error that says what is wrong."""
+    return document_by_name(number, record_text(record), _triples(record), record.get("spo_list") is not None)
 
-    A malformed record raises the built-in error that says what is wrong.
-    """
-    if not isinstance(record["text"], str):
-        raise ValueError(f"the text is {record['text']!r:.40}")
-    text = record["text"].strip()
-    triples = _triples(record)
+
+def document_by_name(number: str, text: str, triples: Sequence[_Triple], labelled: bool) -> Document:
+    """The document in which every mention of a name is an entity, and a relation joins the closest two."""
+    text = text.strip()
     names = dict.fromkeys(entity for _, *pair in triples for entity in pair)
     found = {name: find_name(name, text) for name, _ in names}
     every = SpanIndex(span for spans in found.values() for span in spans)
@@ -44,7 +52,7 @@ def duie_document(number: str, record: Mapping[str, Any]) -> Document:
         head, tail = joined(subject, target)
         links.append(Link(relation, index_of[*subject, head], index_of.setdefault((*target, tail), len(index_of))))
     entities = [Entity(name if span[0] < 0 else text[slice(*span)], kind, *span) for name, kind, span in index_of]
-    return Document(number, text, tuple(entities), tuple(links), by_name=True, labelled="spo_list" in record)
+    return Document(number, text, tuple(entities), tuple(links), by_name=True, labelled=labelled)
 
 
 def _namesakes(places: Sequence[Span], same_type: bool) -> tuple[Span, Span]:
@@ -54,18 +62,18 @@ def _namesakes(places: Sequence[Span], same_type: bool) -> tuple[Span, Span]:
     return min(pairwise(places), key=lambda pair: pair[1][0] - pair[0][1])
 
 
-def _triples(record: Mapping[str, Any]) -> list[tuple[str, _TypedName, _TypedName]]:
+def _triples(record: Mapping[str, Any]) -> list[_Triple]:
     triples = []
-    for triple in record.get("spo_list", ()):
-        subject = str(triple["subject"]).strip(), str(triple.get("subject_type") or _UNTYPED)
+    for triple in record.get("spo_list") or ():
+        subject = str(triple["subject"]).strip(), str(triple.get("subject_type") or UNTYPED)
         objects, types = (
             value if isinstance(value, dict) else {"@value": value}
-            for value in (triple["object"], triple.get("object_type", _UNTYPED))
+            for value in (triple["object"], triple.get("object_type", UNTYPED))
         )
         # DuIE 2.0 gives some relations further slots, such as the work in which a role was played.
         for slot, name in objects.items():
             if name is None or triple["subject"] is None:
                 raise ValueError("a subject or an object is null")
             relation = str(triple["predicate"]) if slot == "@value" else f"{triple['predicate']}_{slot}"
-            triples.append((relation, subject, (str(name).strip(), str(types.get(slot) or _UNTYPED))))
+            triples.append((relation, subject, (str(name).strip(), str(types.get(slot) or UNTYPED))))
     return triples

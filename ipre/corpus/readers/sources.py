@@ -11,9 +11,10 @@ from ipre.corpus.readers.columns import REQUIRED, StatedColumns, header_key, usu
 from ipre.corpus.readers.delimited import SEPARATORS, delimited_grid
 from ipre.corpus.readers.in_memory import Records, as_records
 from ipre.corpus.readers.json_records import JSON_SUFFIXES, is_json, json_records
+from ipre.corpus.readers.markup import flatten_markup, has_markup, markup_records, parts_markup_from_label
 from ipre.corpus.readers.opennre import flatten_opennre, is_opennre
-from ipre.corpus.readers.workbook import OTHER_WORKBOOKS, WORKBOOKS, workbook_grids
-from ipre.errors import IpreError, Option, SheetError
+from ipre.corpus.readers.workbook import LABELS_SHEET, OTHER_WORKBOOKS, WORKBOOKS, workbook_grids
+from ipre.errors import IpreError, NoSuchSheet, Option, SheetError
 from ipre.utils.files import read_text
 from ipre.utils.progress import log
 
@@ -32,6 +33,7 @@ class HeadedGrid(NamedTuple):
     places: dict[str, int]  # the column of each role
     rows: Grid  # each as long as the header
     opennre: bool = False
+    corrected: bool = False  # whether the rows are the checked ones of a table of answers
 
 
 def read_source(source: Source, stated: StatedColumns, sheet: str | None, labelled: bool) -> HeadedGrid:
@@ -50,13 +52,16 @@ def _from_file(path: Path, stated: StatedColumns, sheet: str | None, labelled: b
         return _from_grid(grid, stated, f"{path} (sheet {name})", labelled, is_sheet=True)
     if sheet is not None:
         raise SheetError(f"{path} is no workbook, so it has no sheet '{sheet}'.", "Leave out {}.", Option("sheet"))
+    if path.suffix.lower() == ".zip":  # as doccano exports
+        raise IpreError(f"{path} is an archive. Unpack it, and name the file in it.")
     text = read_text(path)
     if is_json(path, text):
         return _from_records(json_records(text, str(path)), stated, str(path), labelled)
 
-    def fit(separator: str) -> tuple[int, int]:
+    def fit(separator: str) -> tuple[int, int, bool]:
         sample = [cells for _, cells in delimited_grid(text[:2_000_000], separator, HEADER_WITHIN)]
-        return sum(map(stated.fits, sample)), max((len(stated.candidates(cells)) for cells in sample), default=0)
+        roles = max((len(stated.candidates(cells)) for cells in sample), default=0)
+        return sum(map(stated.fits, sample)), roles, separator != "，" and parts_markup_from_label(sample)
 
     return _from_grid(delimited_grid(text, max(SEPARATORS, key=fit)), stated, str(path), labelled)
 
@@ -66,7 +71,7 @@ def _choose_sheet(path: Path, stated: StatedColumns, sheet: str | None) -> tuple
     if sheet is not None:
         names = [name for name in grids if name.strip().casefold() == sheet.strip().casefold()]
         if not names:
-            raise IpreError(f"{path} has no sheet '{sheet}'. Its sheets are: {', '.join(grids)}.")
+            raise NoSuchSheet(f"{path} has no sheet '{sheet}'. Its sheets are: {', '.join(grids)}.")
     else:
         names = [name for name, grid in grids.items() if any(stated.fits(row) for _, row in grid[:HEADER_WITHIN])]
         if len(names) > 1:
@@ -74,7 +79,7 @@ def _choose_sheet(path: Path, stated: StatedColumns, sheet: str | None) -> tuple
                 f"{path} has rows on several sheets: {', '.join(names)}.", "Name one with {}.", Option("sheet")
             )
         names = names or [max(grids, key=lambda name: len(grids[name]))]
-        if others := [name for name, grid in grids.items() if grid and name != names[0]]:
+        if others := [name for name, grid in grids.items() if grid and name not in (names[0], LABELS_SHEET)]:
             log.info("%s: reading the sheet %s, and not %s.", path, names[0], ", ".join(others))
     return names[0], grids[names[0]]
 
@@ -83,6 +88,10 @@ def _from_grid(grid: Grid, stated: StatedColumns, source: str, labelled: bool, i
     if not grid:
         raise IpreError(f"{source} is empty. It needs rows with these columns: {', '.join(stated.required)}.")
     top = [cells for _, cells in grid[:HEADER_WITHIN]]
+    if any(has_markup(cell) for cells in top for cell in cells) and not any(
+        "head" in stated.candidates(cells) for cells in top
+    ):
+        return _from_records(markup_records(grid, source), stated, source, labelled)
     if stated.order:
         start = next(
             (i for i, cells in enumerate(top) if stated.fits(cells) and count_filled(cells) >= len(REQUIRED)), 0
@@ -90,6 +99,8 @@ def _from_grid(grid: Grid, stated: StatedColumns, source: str, labelled: bool, i
     else:
         start = max(range(len(top)), key=lambda i: (stated.fits(top[i]), len(stated.candidates(top[i]))))
     header = [cell_text(cell) for cell in top[start]]
+    if not stated.fits(header):
+        _refuse_export_without_relations(header, source)
     places = stated.resolve(header, f"{source}, row {grid[start][0]}", labelled)
     if start:
         log.info("%s: what stands above row %d is taken as a title.", source, grid[start][0])
@@ -136,7 +147,7 @@ def _from_records(records: Iterable[tuple[int, Any]], stated: StatedColumns, sou
         if is_opennre(record):
             record, opennre = flatten_opennre(record, f"{source}, row {number}"), True
         cells: dict[str, Any] = {}
-        for name, value in record.items():
+        for name, value in flatten_markup(record, f"{source}, row {number}").items():
             # One spelling of a known header stands for the others.
             key = header_key(name) if usual_role(name) and header_key(name) not in cells else f" {name}"
             header.setdefault(key, str(name))
@@ -147,6 +158,15 @@ def _from_records(records: Iterable[tuple[int, Any]], stated: StatedColumns, sou
             )
         keyed.append((number, cells))
     names = list(header.values())
+    if keyed and not stated.fits(names):
+        _refuse_export_without_relations(names, source)
     places = stated.resolve(names, source, labelled) if keyed else {}
     rows = [(number, [cells.get(key) for key in header]) for number, cells in keyed]
     return HeadedGrid(source, names, places, rows, opennre)
+
+
+def _refuse_export_without_relations(keys: Sequence[str], source: str) -> None:
+    if {"annotation_id", "annotator"} <= set(keys):
+        raise IpreError(f"{source} is Label Studio's JSON-MIN or CSV, which has no relations. Export as JSON.")
+    if {"text", "label", "Comments"} <= set(keys):
+        raise IpreError(f"{source} is from a doccano project without relations. Turn on its relation labeling.")

@@ -40,9 +40,9 @@ def spert_document(number: str, record: Mapping[str, Any]) -> Document:
     return Document(number, text, tuple(entities), tuple(links), tuple(words), labelled=labelled)
 
 
-def types_files(folder: Path) -> list[Path]:
-    """The files in a data folder that describe its relations."""
-    return sorted(folder.glob("*types.json"))
+def types_files(data: Path) -> list[Path]:
+    """The files beside a data file, or in a folder of texts, that describe the relations."""
+    return sorted((data if data.is_dir() else data.parent).glob("*types.json"))
 
 
 def symmetric_relations(paths: Iterable[Path]) -> set[str]:

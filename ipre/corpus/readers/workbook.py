@@ -13,6 +13,7 @@ from ipre.utils.files import MAX_FILE_BYTES, check_readable
 
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_WORKBOOKS = (".xls", ".ods", ".numbers", ".et")
+LABELS_SHEET = "labels"  # in a workbook of answers, the choices for a correction
 _FORMULA = re.compile(rb"[<:]f[ >]")
 _MERGED_DOWN = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+)(\d+):\1(\d+)["']""")
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
