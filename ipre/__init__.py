@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Any
 from ipre.errors import IpreError
 
 if TYPE_CHECKING:
-    from ipre.api import Data, convert, distill, ensemble, evaluate, inspect, load, make_submission, report, run, train
+    from ipre.api import (
+        Data,
+        compare,
+        convert,
+        distill,
+        ensemble,
+        evaluate,
+        inspect,
+        load,
+        make_submission,
+        report,
+        run,
+        train,
+    )
     from ipre.extraction.entities import Extraction
     from ipre.inference.records import Prediction
     from ipre.metrics.f1 import Evaluation
@@ -20,6 +33,7 @@ __all__ = [
     "IpreError",
     "Model",
     "Prediction",
+    "compare",
     "convert",
     "distill",
     "ensemble",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ipre.config.defaults import load_config, read_config, stated_keys
-from ipre.config.recipe import Method, load_recipe
+from ipre.config.recipe import Method, check_weights, load_recipe
 from ipre.config.settings import validate
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.corrections import holds_corrections
@@ -21,11 +21,13 @@ from ipre.decision.keywords import load_rules
 from ipre.ensembling.build import build_ensemble
 from ipre.ensembling.candidates import find_members, usual_schema
 from ipre.errors import IpreError, MembersFailed, Option, OptionError
+from ipre.evaluation.comparison import Standing, compare_models, models_in, usual_schema_at
 from ipre.evaluation.result_files import read_legend
-from ipre.evaluation.scoring import check_same_task, evaluate_file, split_to_score
+from ipre.evaluation.scoring import answered_by, answered_in, check_same_task, score, split_to_score
 from ipre.evaluation.submissions import submit
 from ipre.export.annotation_tools import TOOL_SUFFIXES
 from ipre.export.destinations import EXTRACT_SUFFIXES, PREDICT_SUFFIXES, write_answered_table, write_people
+from ipre.export.error_tables import ErrorTables
 from ipre.export.spreadsheets import TABLE_SUFFIXES
 from ipre.extraction.pipeline import ExtractedPairs
 from ipre.inference.records import Order, Prediction, Predictor
@@ -36,10 +38,11 @@ from ipre.store.external_folder import ExternalFolder, open_member, trained_in
 from ipre.store.folder_files import holds_files
 from ipre.store.member_folder import MemberFolder
 from ipre.store.model_folder import PEOPLE, ModelFolder
-from ipre.training.distillation import Teaching, read_unlabelled, student_config
+from ipre.training.distillation import Teaching, student_config
 from ipre.training.member_run import train_into
 from ipre.training.run_folder import run_folder
-from ipre.training.start import asks_for_joint, inherited
+from ipre.training.start import asks_for_joint, check_dev_can_judge, check_not_a_source, inherited
+from ipre.training.teachers import read_unlabelled
 from ipre.utils.files import write_text
 from ipre.utils.outputs import check_not_among, check_suffix
 from ipre.utils.progress import log
@@ -110,7 +113,8 @@ def ensemble(
     data = _with_options(data, settings)
     validate(Method, settings, "The ensemble's settings")
     plan = load_recipe(None if recipe is None else str(recipe), settings)
-    folders, path = find_members(members or plan.members, Path(runs)), run_folder(Path(runs), name)
+    folders = find_members(members or plan.members or plan.method.weights or (), Path(runs))
+    path = run_folder(Path(runs), name)
     build_ensemble(folders, plan, corpus_of(data, usual_schema(folders)), path)
     return load(path)
 
@@ -141,6 +145,10 @@ def run(
             Option("name"),
         )
     check_free_for_ensemble(path)
+    check_weights(plan.method, plan.members)
+    for config in plan.members.values():
+        check_not_a_source(config, path)
+        check_dev_can_judge(config, corpus)
     load_rules(plan.method.keywords, corpus.schema)
     for split in SPLITS[: 2 + corpus.has("test")]:
         corpus.split(split)
@@ -170,13 +178,12 @@ def distill(
 ) -> Model:
     """Train one small member on a model's probabilities. Further keywords are config keys.
 
-    `unlabelled` names files of further pairs, as `predict` reads them.
+    `unlabelled` names files of further pairs, as `predict` reads them or as IPRE's `sent_test.txt` is.
     """
     opened, corpus = _open(model, _with_options(data, settings), "train")
     teacher, path = opened.as_classifier(), run_folder(Path(runs), name)
     check_same_task(opened.folder, corpus)
-    members = (copy.path for copies in opened.folder.copies.values() for copy in copies)
-    if any(path.resolve() == folder.resolve() for folder in (opened.path, *members)):
+    if opened.folder.is_read_from(path):
         raise OptionError(f"{path} is the teacher, or one of its members.", "Choose another {}.", Option("name"))
     files = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else unlabelled
     further = [read_unlabelled(Path(file)) for file in files]
@@ -232,25 +239,52 @@ def evaluate(
     exact: bool = False,
     threshold: float | None = None,
     na_share: float | None = None,
+    confusion: FilePath | None = None,
+    errors: FilePath | None = None,
 ) -> Evaluation:
     """Score a result file, or else a model. The split is by default test where that has labels, else dev.
 
     With `na_share`, NA examples are weighted to make up that share. `keywords`, `exact` and `threshold` are those
-    of `load`.
+    of `load`. `confusion` and `errors` name tables to write: the confusion matrix, and every wrong answer.
     """
     if isinstance(result, Model) or (result is not None and Path(result).is_dir()):
         model, result = result, None
     options = ModelOptions(keywords, exact, threshold)
+    tables = ErrorTables(*(None if out is None else Path(out) for out in (confusion, errors)))
     if result is None:
         opened, corpus = _open(model, data, split, options)
-        return opened.score(split_to_score(opened.folder, corpus, split, "test"), track or "bag", na_share)
+        tables.check([*corpus.files, *opened.input_files])
+        judged = split_to_score(opened.folder, corpus, split, "test")
+        if any(tables):
+            tables.write(answered_by(opened.as_classifier(), judged, track or "bag"), opened.schema)
+        return opened.score(judged, track or "bag", na_share)
     if options != ModelOptions():
         raise OptionError(
             f"The answers in {result} are fixed.", "Leave out {}, {} and {}.", *map(Option, options._fields)
         )
     legend = read_legend(Path(result))
     corpus = corpus_of(data, legend, "test" if split in (None, "test") else "train")
-    return evaluate_file(Path(result), legend, corpus, split, track, na_share)
+    tables.check([*corpus.files, Path(result)])
+    answered = answered_in(Path(result), legend, corpus, split, track, with_text=errors is not None)
+    tables.write(answered, corpus.schema)
+    return score(answered.gold, answered.answers, corpus.schema, na_share)
+
+
+def compare(
+    models: Sequence[Model | FilePath] = (),
+    *,
+    data: Sources | Data = "data",
+    runs: FilePath = "runs",
+    split: str = "dev",
+    track: Track = "bag",
+    na_share: float | None = None,
+) -> list[Standing]:
+    """Rank members and ensembles, by default all under `runs`, on the same examples and each against the best."""
+    named = [model.path if isinstance(model, Model) else Path(model) for model in models]
+    paths = {str(path): path for path in named} or {path.name: path for path in models_in(Path(runs))}
+    like = usual_schema_at(paths.values())
+    corpus = corpus_of(data, like, "test" if split == "test" else "train")
+    return compare_models(paths, corpus, split, track, na_share, strict=bool(named))
 
 
 def report(

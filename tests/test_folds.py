@@ -1,23 +1,28 @@
 import random
 import shutil
+import socket
+import sys
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, cli, family_rows, refusal, sets, write, write_csv
+from helpers import QUICK, bag, cli, family_rows, in_subprocess, refusal, sets, write, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ipre
 from ipre.api import corpus_of
+from ipre.config.member import BagConfig
+from ipre.corpus.records import Split
 from ipre.corpus.splits import stratified_folds
 from ipre.store.cache import member_table
 from ipre.store.held_out import whole_file
 from ipre.store.member_folder import MemberFolder
 from ipre.store.networks import read_member, save_int8_ranges
 from ipre.training.checkpoint import read_tensors
+from ipre.training.fold_plan import brief_config
 from ipre.training.folds import add_to_mean, choose_epochs
 from ipre.training.trainer import Trainer
 
@@ -35,7 +40,7 @@ def planted_rows(count=48):
 
 
 def accuracy(table, split, schema):
-    return np.mean([schema.relations[n] in bag.relations for n, bag in zip(table.argmax(1), split.bags, strict=True)])
+    return np.mean([schema.relations[n] in one.relations for n, one in zip(table.argmax(1), split.bags, strict=True)])
 
 
 @pytest.fixture(scope="module")
@@ -203,3 +208,32 @@ def test_folds_that_cannot_be_dealt_are_refused():
     assert "has 4 related pairs" in refusal(*command, "folds=5")
     assert "at least 2" in refusal(*command, "folds=1")
     assert "leave out train_on_dev" in refusal(*command, "folds=2", "--set", "train_on_dev=true")
+
+
+def test_folds_whose_mean_is_broken_give_way_to_one_network_on_all(family, monkeypatch):
+    def add_zeros(path, weights, count):
+        add_to_mean(path, {name: 0 * weight for name, weight in weights.items()}, count)
+
+    monkeypatch.setattr("ipre.training.folds.add_to_mean", add_zeros)
+    model = ipre.train(write_csv("few.csv", family_rows(40, seed=8)), start_from=family, folds=2, epochs=1)
+    assert model.predict("王明的父亲是李华。", "王明", "李华")["relations"][0]["relation"] == "父亲"
+    assert not (model.path / "unfinished").exists()
+
+
+def test_a_fold_of_dev_takes_every_na_bag_unless_they_are_most():
+    def na_drop(unrelated):
+        bags = [bag("甲", "乙", relations=["父"])] * 10 + [bag("丙", "丁")] * unrelated
+        return brief_config(BagConfig(), Split("train", bags, "")).na_drop
+
+    assert (na_drop(0), na_drop(30), na_drop(150)) == (0, 0, 0.8)
+
+
+def test_two_processes_train_in_folds_as_one_does():
+    write_csv("data/train.csv", family_rows(30)), write_csv("data/dev.csv", family_rows(30, seed=1))
+    settings = SMALL | {"epochs": 1, "fold_epochs": 1, "dropout": 0, "learning_rate": 1e-4, "head_learning_rate": 1e-4}
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
+    in_subprocess(*launch, "--main_process_port", port, "-m", "ipre", "train-member", "--name", "two", *sets(settings))
+    one, two = ipre.train(name="one", **settings).members[0], MemberFolder(Path("runs/two"))
+    np.testing.assert_allclose(two.out_of_fold.values, one.out_of_fold.values, rtol=1e-3)

@@ -14,8 +14,10 @@ from ipre.cli.printing import print_evaluation
 @click.argument("result", type=options.PATH, required=False)
 @click.option("--split", type=options.SPLIT, help="[default: test if it has labels, else dev]")
 @click.option("--track", type=options.TRACK, help="[default: that of RESULT; bag for a model]")
-@click.option("--na-share", type=float, help="Weight NA examples to make up this share; real text has about 0.94.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores as fractions.")
+@click.option("--confusion", type=options.PATH, help="Write the confusion matrix to this .csv, .tsv or .xlsx file.")
+@click.option("--errors", type=options.PATH, help="Write every wrong answer to this .csv, .tsv or .xlsx file.")
+@options.na_share
+@options.as_json
 @options.keywords
 @options.exact
 @options.threshold

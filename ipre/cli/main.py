@@ -9,6 +9,7 @@ import click
 
 from ipre import __version__
 from ipre.cli.advice import advice
+from ipre.cli.compare import compare
 from ipre.cli.convert import convert
 from ipre.cli.demo import demo
 from ipre.cli.distill import distill
@@ -58,6 +59,7 @@ for command in (
     convert,
     make_submission,
     evaluate,
+    compare,
     report,
     predict,
     extract,

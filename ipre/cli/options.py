@@ -26,6 +26,10 @@ exact = click.option(
 threshold = click.option(
     "--threshold", type=click.FloatRange(0, 1), help="Keep relations over this probability.  [default: the model's own]"
 )
+na_share = click.option(
+    "--na-share", type=float, help="Weight NA examples to make up this share; real text has about 0.94."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores as fractions.")
 ensemble_name = click.option("--name", default="ensemble", help="The ensemble's folder under RUNS.")
 start = click.option("--from", "start", metavar="MODEL", help="Start from a trained member's folder, or from people.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace a member of the same name.")

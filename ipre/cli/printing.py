@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
+    from ipre.evaluation.comparison import Standing
     from ipre.metrics.bootstrap import Gain
     from ipre.metrics.f1 import Evaluation
     from ipre.model import Model
@@ -101,6 +102,32 @@ def print_ensemble(model: "Model") -> None:
             f"{cascade.member} screens out pairs under {cascade.threshold:.3f}, which agrees with all "
             f"members at F1 {cascade.agreement:.3f} on dev and leaves {cascade.work:.0%} of the work."
         )
+
+
+def print_standings(standings: Sequence["Standing"]) -> None:
+    """Print a comparison: the scores, then the settings that differ, then the models that were left out."""
+    ranked = [(rank, one, one.score) for rank, one in enumerate(standings, 1) if one.score is not None]
+    print_table(
+        ("#", "model", "F1", "precision", "recall", "minutes", "against the best"),
+        (
+            (rank, one.name, score.f1, score.precision, score.recall)
+            + ("-" if one.seconds is None else f"{one.seconds / 60:.1f}", "" if one.gain is None else _judged(one.gain))
+            for rank, one, score in ranked
+        ),
+    )
+    if keys := dict.fromkeys(key for _, one, _ in ranked for key in one.settings):
+        print_table(
+            ("setting", *(str(rank) for rank, _, _ in ranked)),
+            ((key, *(_setting(one.settings.get(key, "")) for _, one, _ in ranked)) for key in keys),
+        )
+    for one in standings[len(ranked) :]:
+        click.echo(f"Left out: {one.name}, {one.reason}.")
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_setting, value)) or "-"
+    return "-" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _print_extract_threshold(model: "Model") -> None:

@@ -31,6 +31,9 @@ Rate = Annotated[float, Field(gt=0, lt=1)]
 Location = Annotated[
     str, Field(min_length=1), BeforeValidator(lambda value: str(value) if isinstance(value, os.PathLike) else value)
 ]
+Locations = Annotated[
+    tuple[Location, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | os.PathLike) else value)
+]
 
 
 class MemberConfig(Settings):
@@ -51,6 +54,9 @@ class MemberConfig(Settings):
     folds: int = Field(default=0, ge=0, le=20, strict=True)
     fold_epochs: Count = 2
     fold_rate: float = Field(default=0.5, gt=0, le=1)
+    pseudo_from: Location | None = None
+    pseudo_files: Locations = ()
+    pseudo_confidence: float = Field(default=0.8, ge=0.5, le=1)
     batch_size: Count = 16
     accumulation: Count = 1
     batch_tokens: Count = 2048
@@ -74,6 +80,13 @@ class MemberConfig(Settings):
         if folds and known.data.get("train_on_dev"):
             raise ValueError("they train on dev already, so leave out train_on_dev")
         return folds
+
+    @field_validator("pseudo_files")
+    @classmethod
+    def _have_a_teacher(cls, files: tuple[str, ...], known: ValidationInfo) -> tuple[str, ...]:
+        if files and not known.data.get("pseudo_from"):
+            raise ValueError("name the model that labels them, with pseudo_from")
+        return files
 
     @classmethod
     def defaults_taken(cls, defaults: Mapping[str, Any], stated: Mapping[str, Any], has_file: bool) -> dict[str, Any]:

@@ -1,16 +1,16 @@
 """A recipe: which members, and how they are selected, combined and converted."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
 from ipre.config.defaults import Inheritance, load_config
 from ipre.config.member import AnyConfig, Fraction, Rate
 from ipre.config.settings import Settings, find_yaml, read_yaml, shipped_folder, validate
-from ipre.errors import IpreError
+from ipre.errors import IpreError, first_few
 
 USUAL_THRESHOLD = 0.5
 _PAPER_KEYS = {"min_f1_ratio", "max_similarity", "vote_threshold"}
@@ -18,6 +18,7 @@ _PAPER_KEYS = {"min_f1_ratio", "max_similarity", "vote_threshold"}
 
 class Method(Settings):
     selection: Literal["greedy", "paper"] = "greedy"
+    weights: dict[str, Annotated[float, Field(ge=0)]] | None = None  # by each member's name, in place of selection
     threshold: Fraction | Literal["auto"] = "auto"
     na_share: Rate | None = None
     sentence_scores: bool = True
@@ -85,9 +86,15 @@ def load_recipe(
     if recipe.selection == "greedy" and (unused := sorted(_PAPER_KEYS & values.keys())):
         raise IpreError(f"{unused[0]} belongs to the paper's selection. Leave it out, or leave out selection: greedy.")
 
+    if recipe.weights is not None:
+        if recipe.selection == "paper" or not any(recipe.weights.values()):
+            raise IpreError("Weights take the place of the paper's selection, and one of them must be over 0.")
+        folders = {entry: _folder_name(entry) for entry in recipe.members}
+        recipe = recipe.model_copy(update={"weights": {folders.get(k, k): v for k, v in recipe.weights.items()}})
+
     members = {}
     for entry in recipe.members:
-        member = "-".join(part for part in Path(entry.removesuffix(".yaml")).parts[-2:] if part not in ("..", "/"))
+        member = _folder_name(entry)
         if member in members:
             raise IpreError(f"Recipe {name}: two members would share the folder '{member}'. Rename or remove one.")
         members[member] = load_config(entry, beside=folder)
@@ -100,3 +107,16 @@ def load_recipe(
         )
     stated = values.get("threshold", "auto") != "auto" or recipe.na_share is not None
     return Recipe(Method(**recipe.model_dump(exclude={"members"})), members, stated)
+
+
+def check_weights(method: Method, members: Collection[str]) -> None:
+    """Refuse weights that are not for exactly these members."""
+    if method.weights is not None and method.weights.keys() != set(members):
+        raise IpreError(
+            f"The weights are for {first_few(list(method.weights), 20)}, but the members are "
+            f"{first_few(list(members), 20)}. Give each member a weight, which may be 0."
+        )
+
+
+def _folder_name(entry: str) -> str:
+    return "-".join(part for part in Path(entry.removesuffix(".yaml")).parts[-2:] if part not in ("..", "/"))

@@ -109,6 +109,11 @@ class Schema:
         """How result files write each label. Without relation2id.txt, "no relation" is 0 and the rest follow."""
         return self.numbers or {name: str(number) for number, name in enumerate([self.na or "NA", *self.relations])}
 
+    def has_task_of(self, other: "Schema") -> bool:
+        """Whether both have the same relations, in any order, and the same kind of example."""
+        kinds = {(frozenset(one.relations), one.single_label, bool(one.entities)) for one in (self, other)}
+        return len(kinds) == 1
+
     def labels(self, answer: Answer) -> list[str]:
         """An answer's labels in the schema's order, with "no relation" spelled out."""
         known = [name for name in self.relations if name in answer]

@@ -15,11 +15,12 @@ from ipre.config.keywords import KeywordRules
 from ipre.config.recipe import Method
 from ipre.corpus.records import NO_RELATION, Answer, Bag, Schema
 from ipre.decision.candidates import Candidates, find_candidates, readable_places
-from ipre.decision.keywords import KeywordMatcher
+from ipre.decision.keywords import KeywordMatcher, load_rules
 from ipre.decision.sentence_filter import margins
 from ipre.decision.voting import combine
 from ipre.metrics.probabilities import Probabilities, to_answers
 from ipre.store.ensemble_folder import SentenceFilter
+from ipre.store.model_folder import ModelFolder
 
 
 class Gate(NamedTuple):
@@ -66,6 +67,11 @@ class Decider:
     gate: Gate | None = None
     # With one label an example, the most probable class has to be over this too.
     floor: float = 0.0
+
+    @classmethod
+    def of(cls, model: ModelFolder) -> "Decider":
+        """For the bags of a stored model, with its own keyword rules and every member on every bag."""
+        return cls(model.schema, model.method, model.weights, model.rules or load_rules("auto", model.schema))
 
     @property
     def threshold(self) -> float:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ipre.config.recipe import USUAL_THRESHOLD, Method, Recipe
+from ipre.config.recipe import USUAL_THRESHOLD, Method, Recipe, check_weights
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.records import Schema, Split
 from ipre.corpus.splits import pair_key
@@ -19,6 +19,7 @@ from ipre.ensembling.cascade import choose_cascade
 from ipre.ensembling.greedy import choose
 from ipre.ensembling.selection import best_first, by_weight, select, similarity_matrix
 from ipre.ensembling.tables import sentence_scores
+from ipre.errors import IpreError
 from ipre.metrics.bootstrap import Gain, paired_gain, tally
 from ipre.metrics.f1 import micro_score, na_weight
 from ipre.metrics.probabilities import Decisions, Probabilities, decide, to_answers
@@ -43,7 +44,11 @@ def build_ensemble(folders: Sequence[AnyFolder], recipe: Recipe, corpus: Corpus,
     rules = load_rules(method.keywords, schema)
     if schema.single_label and method.fixed_threshold != USUAL_THRESHOLD:
         log.warning("The threshold has no effect: with one label a row, the most probable class wins.")
+    check_weights(method, [folder.path.name for folder in folders])
     fit, unfit, dev = admit(folders, corpus)
+    for verdict in unfit:
+        if method.weights and method.weights[verdict.name]:
+            raise IpreError(f"{verdict.name} has a weight, but is {verdict.reason}. Give it the weight 0.")
     tables = {name: member_table(folder, dev, schema) for name, folder in fit.items()}
     selected = _by_paper if method.selection == "paper" else _greedily
     verdicts, similarities, method, gain = selected(tables, dev, schema, method)
@@ -98,11 +103,12 @@ def _greedily(tables: Mapping[str, Probabilities], dev: Split, schema: Schema, m
     # The earlier member wins a tie.
     names = best_first(_f1({n: decide(t, schema, method.fixed_threshold) for n, t in tables.items()}, dev, schema))
     gold, keys = list(dev.gold().values()), (pair_key(bag.head, bag.tail) for bag in dev.bags)
-    choice = choose([tables[name] for name in names], gold, keys, schema, method)
+    given = None if method.weights is None else [method.weights[name] for name in names]
+    choice = choose([tables[name] for name in names], gold, keys, schema, method, given)
     alone = {name: decide(tables[name], schema, own) for name, own in zip(names, choice.member_thresholds, strict=True)}
     sides = (tally(gold, side, na_weight(gold, method.na_share)) for side in (choice.held_out, choice.held_out_alone))
     return _Selection(
-        by_weight(_f1(alone, dev, schema), dict(zip(names, choice.weights.tolist(), strict=True))),
+        by_weight(_f1(alone, dev, schema), dict(zip(names, choice.weights.tolist(), strict=True)), given is not None),
         similarity_matrix(alone),
         method.model_copy(update={"threshold": choice.threshold}),
         paired_gain(*sides),

@@ -32,10 +32,19 @@ class Choice(NamedTuple):
 
 
 def choose(
-    tables: Sequence[Probabilities], gold: Sequence[Answer], keys: Iterable[str], schema: Schema, method: Method
+    tables: Sequence[Probabilities],
+    gold: Sequence[Answer],
+    keys: Iterable[str],
+    schema: Schema,
+    method: Method,
+    given: Sequence[float] | None = None,
 ) -> Choice:
-    """The members' weights and the threshold, from their dev tables. Bags with equal `keys` share a fold."""
+    """The members' weights, unless `given`, and the threshold, from dev tables. Bags with equal `keys` share a fold."""
     dev = _Tuner(tables, gold, keys, schema, method)
+
+    def weights_on(blocks: Blocks) -> Weights:
+        return dev.weights(blocks) if given is None else np.array(given) / sum(given)
+
     outcomes = [dev.outcomes(table) for table in tables]
 
     def member_thresholds(blocks: Blocks, of_ensemble: float) -> list[float]:
@@ -47,7 +56,7 @@ def choose(
     # Every choice is made again for each fold, also whether to tune at all.
     for held, rest in _folds(dev.blocks):
         rows = np.isin(dev.block_of, held)
-        mean = weighted_mean(tables, dev.weights(rest))
+        mean = weighted_mean(tables, weights_on(rest))
         threshold = dev.threshold(dev.outcomes(mean), rest)
         together[rows] = decide(mean[rows], schema, threshold)
         thresholds = member_thresholds(rest, threshold)
@@ -56,7 +65,7 @@ def choose(
         )
         alone[rows] = decide(tables[best][rows], schema, thresholds[best])
 
-    weights = dev.weights(dev.blocks)
+    weights = weights_on(dev.blocks)
     threshold = dev.threshold(dev.outcomes(weighted_mean(tables, weights)), dev.blocks)
     held_out = (to_answers(side, schema.relations) for side in (together, alone))
     return Choice(weights, threshold, member_thresholds(dev.blocks, threshold), *held_out)

@@ -29,14 +29,16 @@ def best_first(f1: Mapping[str, float]) -> list[str]:
     return sorted(f1, key=lambda name: (-f1[name], name))
 
 
-def by_weight(f1: Mapping[str, float], weights: Mapping[str, float]) -> list[Verdict]:
-    """Greedy selection's verdicts, the best member first."""
+def by_weight(f1: Mapping[str, float], weights: Mapping[str, float], given: bool = False) -> list[Verdict]:
+    """The verdicts of greedy selection, or of weights that were `given`, the best member first."""
     return [
         Verdict(
             name=name,
             f1=f1[name],
             kept=weights[name] > 0,
-            reason=f"weight {weights[name]:.2f}" if weights[name] else "seldom lowers the others' error",
+            reason=f"weight {weights[name]:.2f}{', as given' if given else ''}"
+            if weights[name] or given
+            else "seldom lowers the others' error",
             weight=weights[name],
         )
         for name in best_first(f1)

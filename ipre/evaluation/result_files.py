@@ -56,13 +56,13 @@ def read_result(path: Path, schema: Schema) -> tuple[dict[str, Answer], dict[str
     return answers, lines
 
 
-def check_ids(path: Path, lines: Mapping[str, int], gold: Mapping[str, Answer], what: str) -> None:
-    """Refuse a result file whose ids are not the gold ones, which `what` describes."""
+def wrong_ids(path: Path, lines: Mapping[str, int], gold: Mapping[str, Answer], what: str) -> IpreError:
+    """The error for a result file whose ids are not the gold ones, which `what` describes."""
     if unknown := [item_id for item_id in lines if item_id not in gold]:
-        raise OptionError(
+        return OptionError(
             f"{path}, line {lines[unknown[0]]}: unknown id {first_few(unknown, 1)}, not among {what}.",
             "Check {}, {} and {}.",
             *map(Option, ("data", "split", "track")),
         )
-    if missing := [item_id for item_id in gold if item_id not in lines]:
-        raise IpreError(f"{path} is missing {first_few(missing, 3)} of {what}. Add a line for each, with 0 for NA.")
+    missing = [item_id for item_id in gold if item_id not in lines]
+    return IpreError(f"{path} is missing {first_few(missing, 3)} of {what}. Add a line for each, with 0 for NA.")

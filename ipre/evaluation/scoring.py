@@ -3,17 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ipre.corpus.corpus import SPLITS, TRACKS, Corpus
 from ipre.corpus.records import Answer, Schema, Split
 from ipre.errors import IpreError, Option, OptionError, first_few
-from ipre.evaluation.result_files import check_ids, legend_path, read_result
+from ipre.evaluation.result_files import legend_path, read_result, wrong_ids
 from ipre.inference.classifier import Classifier
 from ipre.inference.joint import JointExtractor
 from ipre.metrics.f1 import Evaluation, score_answers, score_at_na_share
 from ipre.metrics.joint import JointEvaluation, score_documents
+from ipre.metrics.probabilities import Probabilities
 from ipre.store.held_out import held_out_dev, widest_dev
 from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import seen_examples, seen_pairs
@@ -21,6 +24,16 @@ from ipre.utils.progress import log
 
 # The share of a split that a model may have been trained on before its score there is in doubt.
 _LEAK = 0.05
+
+
+class Answered(NamedTuple):
+    """By id, the gold and the given answers on one track, with what is known of how they came about."""
+
+    gold: Mapping[str, Answer]
+    answers: Mapping[str, Answer]
+    track: str
+    split: Split | None = None  # None where its text is not at hand
+    probabilities: Mapping[str, Probabilities] = {}  # [relations] by each bag's id
 
 
 def split_to_score(model: ModelFolder, corpus: Corpus, name: str | None, preferred: str) -> Split:
@@ -50,9 +63,14 @@ def split_to_score(model: ModelFolder, corpus: Corpus, name: str | None, preferr
             split, seen = split.part("dev", (~pairs).tolist()), np.zeros_like(seen)
     if split.name == "dev" and in_folds:
         log.info("Each example that was dealt into folds is answered by the fold that did not learn it.")
-    if split.name != "train" and seen.mean() > _LEAK:
-        log.warning("The model was trained on %d of these %d examples, so the score flatters.", seen.sum(), len(seen))
+    warn_of_leak("The model", seen, split)
     return split
+
+
+def warn_of_leak(model: str, seen: NDArray[np.bool_], split: Split) -> None:
+    """Say so if the named model was trained on more than a few of the split's examples, which `seen` marks."""
+    if split.name != "train" and seen.mean() > _LEAK:
+        log.warning("%s was trained on %d of these %d examples, so the score flatters.", model, seen.sum(), len(seen))
 
 
 def evaluate_classifier(classifier: Classifier, split: Split, track: str, na_share: float | None) -> Evaluation:
@@ -63,7 +81,13 @@ def evaluate_classifier(classifier: Classifier, split: Split, track: str, na_sha
     scores = ", by its sentence scores" if track == "sent" and decider.sentence_filter is not None else ""
     path = classifier.folder.path
     log.info("Scoring %s on %s, %s track%s, %s keyword rules.", path, split.name, track, scores, rules)
-    return _score(gold, classifier.on_track(split, track), classifier.schema, na_share)
+    return score(gold, classifier.on_track(split, track), classifier.schema, na_share)
+
+
+def answered_by(classifier: Classifier, split: Split, track: str) -> Answered:
+    """The classifier's answers on one track, with its probabilities."""
+    gold, rows = split.gold() if track == "bag" else split.sentence_gold(), classifier.on_split(split).probabilities
+    return Answered(gold, classifier.on_track(split, track), track, split, dict(zip(split.gold(), rows, strict=True)))
 
 
 def evaluate_extractor(extractor: JointExtractor, split: Split) -> JointEvaluation:
@@ -72,10 +96,10 @@ def evaluate_extractor(extractor: JointExtractor, split: Split) -> JointEvaluati
     return score_documents(split.documents, extractor.extract(split.documents), extractor.schema)
 
 
-def evaluate_file(
-    path: Path, legend: Schema | None, corpus: Corpus, split: str | None, track: str | None, na_share: float | None
-) -> Evaluation:
-    """The score of a result file, given its legend if it has one. Its ids tell a split and track that are not named."""
+def answered_in(
+    path: Path, legend: Schema | None, corpus: Corpus, split: str | None, track: str | None, with_text: bool
+) -> Answered:
+    """A result file's answers, given its legend if it has one. Its ids tell a split and track that are not named."""
     if corpus.schema.numbers is None and legend is None and not corpus.has("train") and path.is_file():
         raise OptionError(
             f"{corpus.path} does not say what the numbers in {path} mean, since its labels may differ from the "
@@ -95,19 +119,25 @@ def evaluate_file(
             else:
                 if options[-1][0].keys() == answers.keys():
                     log.info("Scoring %s on %s, %s track.", path, name, kind)
-                    return _score(options[-1][0], answers, corpus.schema, na_share)
+                    return Answered(options[-1][0], answers, kind, _text_of(corpus, name) if with_text else None)
     gold, what = max(options, key=lambda option: len(option[0].keys() & answers.keys()), default=({}, ""))
     if refusals and answers.keys().isdisjoint(gold):
         raise refusals[0]
-    check_ids(path, lines, gold, what)
-    return _score(gold, answers, corpus.schema, na_share)
+    raise wrong_ids(path, lines, gold, what)
+
+
+def _text_of(corpus: Corpus, name: str) -> Split | None:
+    try:
+        return corpus.split(name)
+    except IpreError as error:
+        log.warning("The errors are listed without their text. %s", error)
+        return None
 
 
 def check_same_task(model: ModelFolder, corpus: Corpus) -> None:
     """Refuse data whose relations, or whose kind of example, are not the model's."""
-    theirs, ours = corpus.schema, model.schema
     _check_bags(model, corpus)
-    if set(theirs.relations) != set(ours.relations) or theirs.single_label != ours.single_label:
+    if not model.schema.has_task_of(corpus.schema):
         raise other_relations(model, corpus)
 
 
@@ -135,9 +165,10 @@ def _check_bags(model: ModelFolder, corpus: Corpus) -> None:
         )
 
 
-def _score(
+def score(
     gold: Mapping[str, Answer], answers: Mapping[str, Answer], schema: Schema, na_share: float | None
 ) -> Evaluation:
+    """The score of answers by id, with NA weighted to `na_share` if that is given."""
     if na_share is None:
         return score_answers(gold, answers, schema)
     if not 0 < na_share < 1:

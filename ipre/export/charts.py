@@ -39,7 +39,9 @@ def loss_curve(name: str, log: Sequence[EpochLog]) -> Curve:
     return Curve(name, points)
 
 
-def confusion_matrix(gold: Sequence[Answer], predicted: Sequence[Answer]) -> Confusion:
+def confusion_matrix(
+    gold: Sequence[Answer], predicted: Sequence[Answer], most: int | None = _MATRIX_RELATIONS
+) -> Confusion:
     """Each relation's row sums to its gold count, and its column to its predicted count.
 
     Where a bag has several labels, each missed one is set against one wrong one, and the rest against no relation.
@@ -53,11 +55,12 @@ def confusion_matrix(gold: Sequence[Answer], predicted: Sequence[Answer]) -> Con
         cells.update(dict.fromkeys(pairs or [(None, None)], count))
     in_gold, in_predicted = (Counter(name for answer in side for name in answer) for side in (gold, predicted))
     names = sorted(in_gold | in_predicted, key=lambda name: (-in_gold[name], -in_predicted[name], name))
-    places = {name: min(place, _MATRIX_RELATIONS) for place, name in enumerate(names)}
+    most = len(names) if most is None else most
+    places = {name: min(place, most) for place, name in enumerate(names)}
     counts = np.zeros((len(set(places.values())) + 1,) * 2, int)
     for (row, column), count in cells.items():
         counts[-1 if row is None else places[row], -1 if column is None else places[column]] += count
-    return Confusion(names[:_MATRIX_RELATIONS], len(names[_MATRIX_RELATIONS:]), counts.tolist())
+    return Confusion(names[:most], len(names[most:]), counts.tolist())
 
 
 def precision_recall(name: str, gold: Decisions, values: Probabilities, gold_total: int, bold: bool = False) -> Curve:

@@ -12,6 +12,8 @@ from ipre.corpus.corpus import SPLITS
 from ipre.errors import IpreError, Option, OptionError
 
 TABLES = "tables"
+# The split that stands for the files which a model was last asked to pseudo-label.
+UNLABELLED = "unlabelled"
 # What a kill in the middle of a write leaves behind.
 PARTIAL_FILES = ".partial-*"
 _CHECKSUMS: dict[tuple[object, ...], str] = {}
@@ -22,7 +24,7 @@ def table_name(split: str, by_sentence: bool = False, exact: bool = False) -> st
     return f"{TABLES}/{split}{'.sentences' if by_sentence else ''}{'.exact' if exact else ''}.npz"
 
 
-TABLE_FILES = [table_name(split, a, b) for split in SPLITS for a in (False, True) for b in (False, True)]
+TABLE_FILES = [table_name(split, a, b) for split in (*SPLITS, UNLABELLED) for a in (False, True) for b in (False, True)]
 
 
 def checksum(path: Path) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from ipre.config.keywords import KeywordRules
 from ipre.config.recipe import Method
 from ipre.corpus.records import Schema, Split
@@ -14,7 +12,7 @@ from ipre.store.ensemble_folder import ENSEMBLE_MANIFEST, EnsembleManifest, memb
 from ipre.store.external_folder import AnyFolder, ExternalFolder, open_member, trained_in
 from ipre.store.manifest import damaged, read_manifest
 from ipre.store.member_folder import MANIFEST, NAME_FINDER, SHIPPED_MODELS, UNFINISHED, WEIGHTS, MemberFolder
-from ipre.store.seen import Hashes
+from ipre.store.seen import Hashes, merged
 
 PEOPLE = SHIPPED_MODELS / "people"
 
@@ -43,13 +41,16 @@ class ModelFolder:
     @property
     def seen(self) -> Hashes:
         """The hashes of what any member was trained on."""
-        return np.concatenate([np.zeros(0, dtype=np.uint32), *(folder.seen for folder in self.trained.values())])
+        return merged(folder.seen for folder in self.trained.values())
 
     def seen_in(self, split: Split) -> Hashes:
         """As `seen`, but for a dev split without what the members' folds held out."""
-        if split.name != "dev":
-            return self.seen
-        return np.concatenate([np.zeros(0, dtype=np.uint32), *(one.seen_in(split) for one in self.trained.values())])
+        return merged(one.seen_in(split) for one in self.trained.values()) if split.name == "dev" else self.seen
+
+    def is_read_from(self, path: Path) -> bool:
+        """Whether this is its own folder, or that of one of its members."""
+        members = (copy.path for copies in self.copies.values() for copy in copies)
+        return any(path.resolve() == folder.resolve() for folder in (self.path, *members))
 
     @property
     def files(self) -> list[Path]:

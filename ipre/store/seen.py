@@ -19,6 +19,11 @@ def hashes_of(split: Split) -> Hashes:
     return _hashed([*examples, *map(_pair_key, split.bags), *(document.text for document in split.documents)])
 
 
+def merged(parts: Iterable[Hashes]) -> Hashes:
+    """The hashes in any of the parts, each once."""
+    return np.unique(np.concatenate([np.zeros(0, dtype=np.uint32), *parts]))
+
+
 def seen_examples(seen: Hashes, split: Split) -> NDArray[np.bool_]:
     """Which of the split's bags or documents are among the seen, even if a bag has gained sentences since."""
     if split.documents:

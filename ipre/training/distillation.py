@@ -1,6 +1,5 @@
 """Teaching one member an ensemble's probabilities."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +11,16 @@ from ipre.config.defaults import load_config
 from ipre.config.member import BagConfig
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.faults import warn_of_unreadable
-from ipre.corpus.grouping import group_rows
-from ipre.corpus.instances import read_instances
 from ipre.corpus.records import Bag, Split
 from ipre.decision.decider import Decider
-from ipre.errors import ColumnError, IpreError, Option, OptionError, SheetError
+from ipre.errors import IpreError
 from ipre.metrics.probabilities import Probabilities, ProbabilityTable
 from ipre.store.member_folder import FromTeacher
 from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import Hashes
 from ipre.training.run_folder import SOFT_TARGETS
 from ipre.training.start import inherited
+from ipre.training.teachers import fingerprint_of
 from ipre.utils.progress import log
 
 if TYPE_CHECKING:
@@ -53,8 +51,8 @@ def student_config(
         return inherited(corpus, start, stated) | {"folds": 0}
 
     config = load_config(name or "distill", settings, inherit=inherit)
-    if config.folds:
-        raise IpreError("A student learns no labels, so it has none to hold out. Leave out folds.")
+    if config.folds or config.pseudo_from:
+        raise IpreError("A student learns its teacher's probabilities and no labels. Leave out folds and pseudo_from.")
     if not isinstance(config, BagConfig) or not config.reads_sentences_alone:
         raise IpreError("A student reads each sentence alone. Leave `kind` as bag and `layout` as marked.")
     folders = teacher.folder.networks()
@@ -69,19 +67,6 @@ def student_config(
     return cast(BagConfig, load_config(name or "distill", settings, defaults=usual, inherit=inherit))
 
 
-def read_unlabelled(path: Path) -> Split:
-    """The pairs in a file, as `predict` reads them."""
-    try:
-        table = read_instances(path, labelled=False)
-    # The options `columns` and `sheet` describe the labelled data, so they are no mend here.
-    except ColumnError as error:
-        mend = "In an {} file, call them head, tail and sentence."
-        raise OptionError(error.cause, mend, Option("unlabelled")) from error
-    except SheetError as error:
-        raise IpreError(f"{error.cause} Save one of them as a file of its own.") from error
-    return Split(path.name, group_rows(table.rows, per_sentence=False), table.origin)
-
-
 @dataclass(frozen=True)
 class Teaching:
     """A teacher, and the student's config and further text."""
@@ -93,10 +78,7 @@ class Teaching:
     @property
     def fingerprint(self) -> str:
         """Changes with the teacher and the unlabelled files."""
-        folder, decider = self.teacher.folder, self.teacher.decider
-        parts = [member.weights_fingerprint for member in folder.members] + [s.fingerprint for s in self.unlabelled]
-        settings = f"{list(folder.weights)}{decider.method.fixed_threshold}{decider.rules}"
-        return f"{zlib.crc32(f'{parts}{settings}'.encode()):08x}"
+        return fingerprint_of(self.teacher.folder, self.teacher.decider, self.unlabelled)
 
     @property
     def handed_on(self) -> FromTeacher:

@@ -13,6 +13,7 @@ from ipre.errors import IpreError
 from ipre.store.held_out import whole_file
 
 _USUAL_FOLDS = 5
+_NA_FOR_EACH_RELATED = 3
 # Up to so many rows a tenth is too little to choose on, and under so many pairs there is too little to deal.
 _MOST_ROWS, _LEAST_RELATED_PAIRS = 1000, 10
 
@@ -53,10 +54,15 @@ def usual_folds(corpus: Corpus) -> int:
     return _USUAL_FOLDS if len(pool.sentence_ids) <= _MOST_ROWS and _related_pairs(pool) >= _LEAST_RELATED_PAIRS else 0
 
 
-def brief_config(config: AnyConfig) -> AnyConfig:
-    """For a fold of dev, whose few and clean labels are all worth learning as they are."""
-    changes = {"epochs": config.fold_epochs, "na_drop": 0.0, "oversample_to": 0}
-    return config.model_copy(update=changes | ({"scout": False} if isinstance(config, BagConfig) else {}))
+def brief_config(config: AnyConfig, folds: Split) -> AnyConfig:
+    """For these folds of dev. Their labels are few and clean, so an epoch takes all, unless most of them are NA."""
+    related = sum(bool(bag.relations) for bag in folds.bags)
+    na_drop = max(0.0, 1 - _NA_FOR_EACH_RELATED * related / max(1, len(folds.bags) - related))
+    changes = {"epochs": config.fold_epochs, "na_drop": na_drop, "oversample_to": 0}
+    # With no bags to choose among, the miner would only take time.
+    return config.model_copy(
+        update=changes | ({"scout": False} if isinstance(config, BagConfig) and not na_drop else {})
+    )
 
 
 def _related_pairs(split: Split) -> int:

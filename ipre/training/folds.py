@@ -20,7 +20,7 @@ from ipre.store.folder_files import remove_files
 from ipre.store.member_folder import EpochLog
 from ipre.store.networks import assign_weights, save_tensors
 from ipre.store.out_of_fold import OutOfFold, unit_keys, units_of
-from ipre.store.seen import Hashes, hashes_of
+from ipre.store.seen import Hashes, hashes_of, merged
 from ipre.training.checkpoint import Progress, read_tensors, trainable_weights
 from ipre.training.fold_plan import FoldPlan, brief_config
 from ipre.training.run_folder import TRAINER_FILES
@@ -31,7 +31,7 @@ from ipre.utils.ragged import segment_max
 
 # The mean of the weights has learnt every fold, so it is broken if it scores this far under the folds' own rows.
 _SLACK = 0.01
-_MOST_CHECKED = 500
+_MOST_CHECKED = 250  # of the related bags, and of the others
 
 
 class Trained(NamedTuple):
@@ -68,7 +68,7 @@ class FoldTrainer:
             member = self.new_member(self.config)
             history = self._train(member, self.plan_training(member, plan.shared), plan.pool, self.scratch, "").log
             self._first_weights = {name: one.detach().cpu() for name, one in trainable_weights(member).items()}
-            seen = np.union1d(seen, hashes_of(plan.shared))
+            seen = merged([seen, hashes_of(plan.shared)])
             del member
         logs = [self._train_fold(fold) for fold in range(self.config.folds)]
 
@@ -92,7 +92,7 @@ class FoldTrainer:
     def _train_fold(self, fold: int) -> list[EpochLog]:
         folder, held_out = self._folder(fold), self.plan.held_out(fold)
         if not (folder / "log.json").exists():
-            member = self._fold_member()
+            member, plan = self._prepared(fold)
 
             def evaluate(epoch: int) -> Evaluation:
                 values = self._predict(member, held_out)
@@ -101,7 +101,6 @@ class FoldTrainer:
                 add_to_mean(self._mean_path(epoch), trainable_weights(member), fold)
                 return _score(self._of_bags(values, held_out), held_out, self.schema)
 
-            plan = self._fold_plan(member, self.plan.trained_on(fold))
             progress = self._train(member, plan, held_out, folder, f", fold {fold + 1}/{self.config.folds}", evaluate)
             if self.accelerator.is_main_process:
                 write_text(folder / "log.json", progress.model_dump_json())
@@ -113,31 +112,32 @@ class FoldTrainer:
         """The mean of the folds' weights or, where they lie too far apart for that, one more network on all folds."""
         member, pool = self.new_member(self.config).to(self.accelerator.device), self.plan.pool
         assign_weights(member, read_tensors(self._mean_path(epoch))[0])
-        checked = np.arange(len(pool.bags)) % -(-len(pool.bags) // _MOST_CHECKED) == 0
+        related = np.array([bool(bag.relations) for bag in pool.bags])
+        checked = np.where(related, related.cumsum(), (~related).cumsum()) <= _MOST_CHECKED
         sample = pool.part("dev", checked.tolist())
         loss = self._score(out_of_fold, checked).f1 - member.evaluate(sample).f1
         # Every process has to take the same way.
         if self.accelerator.reduce(torch.tensor(loss, device=self.accelerator.device), "mean") <= _SLACK:
             return member
         log.info("The mean of the folds' weights loses F1 %.3f, so one network is trained on all folds.", loss)
-        member = self._fold_member()
-        plan = self._fold_plan(member, self.plan.trained_on(None))._replace(epochs=epoch)
-        self._train(member, plan, sample, self.scratch / "fold-all", ", all folds")
+        member, plan = self._prepared(None)
+        self._train(member, plan._replace(epochs=epoch), sample, self.scratch / "fold-all", ", all folds")
         return member
 
-    def _fold_member(self) -> Member:
-        member = self.new_member(self.config if self.plan.shared is None else brief_config(self.config))
-        if self.plan.shared is not None:
-            assign_weights(member, self._first_weights)
-            rates = {
-                "learning_rate": self.config.fold_rate * member.rate_and_decay("encoder.")[0],
-                "head_learning_rate": self.config.fold_rate * self.config.head_learning_rate,
-            }
-            member.config = member.config.model_copy(update=rates)
-        return member
-
-    def _fold_plan(self, member: Member, split: Split) -> TrainingPlan:
-        return self.plan_training(member, split) if self.plan.shared is None else member.plan_training(split)
+    def _prepared(self, fold: int | None) -> tuple[Member, TrainingPlan]:
+        """The network that learns all folds but this one, as it begins, and its plan."""
+        split = self.plan.trained_on(fold)
+        if self.plan.shared is None:
+            member = self.new_member(self.config)
+            return member, self.plan_training(member, split)
+        member = self.new_member(brief_config(self.config, split))
+        assign_weights(member, self._first_weights)
+        rates = {
+            "learning_rate": self.config.fold_rate * member.rate_and_decay("encoder.")[0],
+            "head_learning_rate": self.config.fold_rate * self.config.head_learning_rate,
+        }
+        member.config = member.config.model_copy(update=rates)
+        return member, member.plan_training(split)
 
     def _train(
         self,

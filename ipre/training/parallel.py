@@ -13,7 +13,8 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from ipre.config.member import AnyConfig
 from ipre.corpus.corpus import Corpus
 from ipre.errors import IpreError, Option, OptionError
-from ipre.training.member_run import is_trained, train_into
+from ipre.training.identity import is_trained
+from ipre.training.member_run import train_into
 from ipre.utils.progress import log, show_messages
 from ipre.utils.trunk_cache import caching_trunk_states
 

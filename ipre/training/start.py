@@ -1,4 +1,4 @@
-"""The trained member that another starts from, and what that changes in the new member's settings."""
+"""The models that a config names, above all the one to start from, and what that changes in the settings."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,10 +6,11 @@ from typing import Any
 
 from ipre.config.member import AnyConfig, BagConfig, MemberConfig
 from ipre.corpus.corpus import Corpus
-from ipre.errors import IpreError, first_few
+from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.store.ensemble_folder import ENSEMBLE_MANIFEST
 from ipre.store.member_folder import MANIFEST, UNFINISHED, MemberFolder
 from ipre.store.model_folder import PEOPLE, ModelFolder
+from ipre.store.seen import seen_examples
 from ipre.training.fold_plan import usual_folds
 
 _ENCODER_KEYS = {"encoder", "layers", "max_tokens"}
@@ -19,12 +20,17 @@ _ARCHITECTURE_KEYS = {
 }
 
 
-def open_start(name: str) -> MemberFolder:
-    """The member at this path, the only one of the ensemble there, or the shipped model of this name."""
+def open_model(name: str) -> ModelFolder:
+    """The model that a config names, by its path or as the shipped one."""
     path = Path(name).expanduser()
     if name != PEOPLE.name and not any((path / own).exists() for own in (MANIFEST, ENSEMBLE_MANIFEST, UNFINISHED)):
-        raise IpreError(f"There is no model at {name} to start from. Name a member's folder, or people.")
-    model = ModelFolder.open(path)
+        raise IpreError(f"There is no model at {name} to learn from. Name a model's folder, or people.")
+    return ModelFolder.open(path)
+
+
+def open_start(name: str) -> MemberFolder:
+    """The named member, or the only one of the named ensemble."""
+    model = open_model(name)
     first, *others = model.networks()
     if others:
         paths = [str(member.shares_tables_with or member.path) for member in model.networks()]
@@ -52,6 +58,31 @@ def asks_for_joint(stated: Mapping[str, Any], has_file: bool) -> bool | None:
     if start := stated.get("start_from"):
         return bool(open_start(str(start)).manifest.relations.entities)
     return False if has_file else None
+
+
+def check_not_a_source(config: MemberConfig, path: Path) -> None:
+    """Refuse to write into a model that the config learns from, after which the same command would mean another."""
+    if any(model.is_read_from(path) for model in _sources(config)):
+        raise OptionError(
+            f"{path} is, or is part of, the model that a member starts from or takes pseudo-labels from.",
+            "Choose another {} or {}.",
+            *map(Option, ("name", "runs")),
+        )
+
+
+def check_dev_can_judge(config: MemberConfig, corpus: Corpus) -> None:
+    """Refuse, ahead of its training, a member that no ensemble would admit for what it learns from."""
+    dev = corpus.labelled_split("dev")
+    for model in _sources(config):
+        if seen_examples(model.seen, dev).mean() > 0.5:
+            raise IpreError(
+                f"{model.path} has learnt dev's labels, so dev could not judge the members that learn from it. "
+                "Name a model that was trained without folds and train_on_dev."
+            )
+
+
+def _sources(config: MemberConfig) -> list[ModelFolder]:
+    return [open_model(name) for name in (config.start_from, config.pseudo_from) if name is not None]
 
 
 def inherited(corpus: Corpus, name: str, stated: Mapping[str, Any]) -> dict[str, Any]:
