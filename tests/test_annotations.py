@@ -142,6 +142,11 @@ def test_doccanos_offsets_are_code_points_where_only_those_fit(caplog):
     assert "row 1: an emoji" in caplog.text
 
 
+def test_a_text_that_has_shifted_under_doccanos_offsets_gets_a_warning(caplog):
+    examples(write("a.jsonl", as_lines([doccano(*TEXTS[0]) | {"text": f" {TEXTS[0][0]}"}])))
+    assert "row 1: a span opens with a space" in caplog.text
+
+
 def test_a_name_in_brackets_is_not_moved_to_fit_better():
     text = "甲\n乙\n丙丁《红楼梦》"
     (entity,) = doccano_document("1", doccano(text, ["《红楼梦》"], []), pytest.fail).entities
@@ -233,6 +238,7 @@ def changed(record, change):
         (changed(doccano(*TEXTS[0]), lambda r: r["entities"][1].update(end_offset=99)), "from 7 to 99 marks nothing"),
         (changed(label_studio(*TEXTS[0]), lambda r: r["annotations"][0]["result"][2].pop("labels")), "has no label"),
         (changed(label_studio(*TEXTS[0]), lambda r: r["data"].update(text="别的")), "is not in the text"),
+        (changed(doccano(*TEXTS[0]), lambda r: r["entities"][0].update(end_offset=None)), "0 and None are no whole"),
         ({"text": "甲乙", "triple_list": [["甲", "乙"]]}, "is no triple"),
         ({"text": "甲乙", "triple_list": [["甲", "父", None]]}, "a part of a triple is null"),
         ({"text": "甲乙", "label": [], "annotator": 1, "annotation_id": 1}, "Export as JSON"),

@@ -21,7 +21,7 @@ from ipre.api import corpus_of
 from ipre.corpus.records import Schema
 from ipre.decision.decider import Gate
 from ipre.export.annotation_tools import write_for_tool
-from ipre.export.preannotations import entity_documents
+from ipre.export.preannotations import entity_documents, people_documents
 from ipre.inference.review import review_order
 
 PAIRS = [
@@ -238,6 +238,19 @@ def test_pre_annotations_come_back_and_train(family, tool, out):
         text.replace("王明", "[王明]").replace("李华", "{李华}"): ["父亲"] for text in fathers
     }
     assert len(found) == 2 * 10 and ipre.train(back, **QUICK).schema.relations == ("父亲", "老师")
+
+
+def test_each_alias_gets_the_arrow_and_a_relation_from_context_its_excerpt(family):
+    found = family.extract("王明的父亲是李华，人称老李。", names={"王明": [], "李华": ["老李"]})
+    support = {"row": 2, "text": "王明…他师从周兰。", "head": [0, 2], "tail": [6, 8], "probability": 0.8}
+    relation = {"relation": "老师", "probability": 0.8, "sentences": [support]}
+    found.append({"head": "王明", "tail": "周兰", "relations": [relation]})
+    arrows = [
+        (document.id, document.entities[link.head].text, link.type, document.entities[link.tail].text)
+        for document in people_documents(found, family.classifier)
+        for link in document.links
+    ]
+    assert arrows == [("1", "王明", "父亲", "李华"), ("1", "王明", "父亲", "老李"), ("2", "王明", "老师", "周兰")]
 
 
 def test_each_tool_gets_its_own_offsets_and_labels():

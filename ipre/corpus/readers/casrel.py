@@ -6,7 +6,7 @@ from typing import Any
 from ipre.corpus.readers.cells import record_text
 from ipre.corpus.readers.columns import usual_role
 from ipre.corpus.readers.duie import document_by_name
-from ipre.corpus.readers.offsets import UNTYPED, Arrow, Mark, Remark, marked_document
+from ipre.corpus.readers.offsets import UNTYPED, Arrow, Mark, Remark, given_span, marked_document
 from ipre.corpus.records import Document
 
 _SHORT_KEYS = {"s": "head", "p": "relation", "o": "tail"}
@@ -46,7 +46,7 @@ def _mark(entity: Any) -> Mark:
     name, kind, position = _name(about["name"]), str(about.get("type") or UNTYPED), about.get("pos")
     if position and len(position) != 2:
         raise ValueError(f"the pos {position!r:.40} is no start and end")
-    fragments = ((int(position[0]), int(position[1])),) if position else ()
+    fragments = (given_span(*position),) if position else ()
     return Mark((name, kind, fragments), kind, fragments, name)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ipre.corpus.readers.cells import record_text
-from ipre.corpus.readers.offsets import Arrow, Mark, Remark, marked_document, surrogate_pairs
+from ipre.corpus.readers.offsets import Arrow, Mark, Remark, given_span, marked_document, surrogate_pairs
 from ipre.corpus.records import Document
 
 
@@ -19,7 +19,7 @@ def doccano_document(number: str, record: Mapping[str, Any], remark: Remark) -> 
     # Some releases call the text "data".
     text = record["data"] if "text" not in record and isinstance(record.get("data"), str) else record_text(record)
     marks = [
-        Mark(span["id"], str(span["label"]), ((int(span["start_offset"]), int(span["end_offset"])),))
+        Mark(span["id"], str(span["label"]), (given_span(span["start_offset"], span["end_offset"]),))
         for span in record.get("entities") or ()
     ]
     arrows = [Arrow(str(link["type"]), link["from_id"], link["to_id"]) for link in record.get("relations") or ()]

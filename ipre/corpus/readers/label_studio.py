@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ipre.corpus.readers.columns import usual_role
-from ipre.corpus.readers.offsets import UNTYPED, Arrow, Mark, Remark, marked_document
+from ipre.corpus.readers.offsets import UNTYPED, Arrow, Mark, Remark, given_span, marked_document
 from ipre.corpus.records import Document
 
 _Json = Mapping[str, Any]
@@ -39,7 +39,7 @@ def _precedence(annotation: _Json) -> tuple[bool, str]:
 
 def _mark(region: _Json) -> Mark:
     value = region["value"]
-    span = int(value["start"]), int(value["end"])
+    span = given_span(value["start"], value["end"])
     return Mark(region.get("id"), "+".join(value.get("labels") or [UNTYPED]), (span,), value.get("text"))
 
 

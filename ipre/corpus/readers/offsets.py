@@ -3,15 +3,16 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ipre.corpus.mentions import SpanIndex, find_name
-from ipre.corpus.readers.cells import join_tokens
+from ipre.corpus.readers.cells import cell_text, join_tokens
 from ipre.corpus.records import Document, Entity, Link, Span
 
 UNTYPED = "entity"
 # Takes what the user should know of how a record was read.
 Remark = Callable[[str], None]
+_NO_NAME_OPENS = re.compile(r"[\s，。、；：！？]")
 _BEYOND_16_BITS = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -46,6 +47,13 @@ class Counting:
     def offset(self, place: int) -> int:
         """The inverse of `place`."""
         return place + self._first + bisect_left(self._doubled, place)
+
+
+def given_span(start: Any, end: Any) -> Span:
+    """Two offsets as a file has them. Raises a ValueError unless they are whole numbers."""
+    if not all(cell_text(offset).strip().isdecimal() for offset in (start, end)):
+        raise ValueError(f"the offsets {start!r:.20} and {end!r:.20} are no whole numbers from 0")
+    return int(start), int(end)
 
 
 def surrogate_pairs(text: str) -> list[int]:
@@ -122,6 +130,8 @@ def _placed(mark: Mark, text: str, countings: Sequence[Counting], remark: Remark
             raise ValueError(f"'{mark.quote:.40}' is marked from {start} to {end}, but is not in the text")
         remark("a name is not at its offsets, so its nearest occurrence is taken")
         spans = [min(places, key=lambda place: abs(place[0] - start))]
+    elif mark.quote is None and _NO_NAME_OPENS.match(text, spans[0][0]):
+        remark("a span opens with a space or a stop, so the text may have changed since it was marked")
     return spans
 
 
