@@ -23,7 +23,7 @@ from ipre.store.member_folder import MemberFolder
 from ipre.store.networks import read_member, save_int8_ranges
 from ipre.training.checkpoint import read_tensors
 from ipre.training.fold_plan import brief_config
-from ipre.training.folds import add_to_mean, choose_epochs
+from ipre.training.folds import FoldTrainer, add_to_mean, choose_epochs
 from ipre.training.trainer import Trainer
 
 SMALL = QUICK | {"epochs": 2, "folds": 2, "scout": False, "precision": "fp32"}
@@ -237,3 +237,26 @@ def test_two_processes_train_in_folds_as_one_does():
     in_subprocess(*launch, "--main_process_port", port, "-m", "ipre", "train-member", "--name", "two", *sets(settings))
     one, two = ipre.train(name="one", **settings).members[0], MemberFolder(Path("runs/two"))
     np.testing.assert_allclose(two.out_of_fold.values, one.out_of_fold.values, rtol=1e-3)
+
+
+def test_members_whose_start_learnt_all_but_dev_are_judged_on_dev():
+    data = write_csv("rows.csv", family_rows(80))
+    start = ipre.train(data, runs="first", epochs=1, scout=False)
+    write("a.yaml", "epochs: 1\nfolds: 2\n"), write("recipe.yaml", "members: [a]\n")
+    model = ipre.run("recipe.yaml", data=data, start_from=start)
+    assert model.ensemble.dev["gold"] == sum(len(one.relations) for one in corpus_of(data).split("dev").bags)
+
+
+def test_ksbert_classifies_bags_in_folds():
+    data = write_csv("rows.csv", family_rows(20))
+    model = ipre.train(data, config="ksbert", graph=False, epochs=1, folds=2)
+    assert ipre.evaluate(model, data=data).gold == sum(row[3] != "无关系" for row in family_rows(20))
+
+
+def test_the_folds_choose_the_threshold_of_a_member_that_is_too_timid(family, monkeypatch):
+    predict = FoldTrainer._predict
+    monkeypatch.setattr(FoldTrainer, "_predict", lambda *arguments: 0.4 * predict(*arguments))
+    data = write_csv("few.csv", family_rows(120, seed=8))
+    model = ipre.train(data, start_from=family, folds=2, epochs=1, learning_rate=1e-9, head_learning_rate=1e-9)
+    assert model.folder.dev_f1 == 0 and model.classifier.decider.threshold < 0.4
+    assert ipre.evaluate(model, data=data).f1 > 0.9

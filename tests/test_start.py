@@ -144,3 +144,22 @@ def test_another_kind_of_member_takes_the_encoder(adapted):
     old, new = read_member(adapted.members[0]), read_member(model.members[0])
     old.encoder.merge_adapters()
     torch.testing.assert_close(new.encoder.state_dict(), old.encoder.state_dict(), atol=1e-5, rtol=0)
+
+
+def test_a_joint_model_hands_on_its_entity_types_by_name():
+    def texts(name, first, second, person):
+        entities = [{"type": first, "start": 0, "end": 2}, {"type": second, "start": 6, "end": 6 + len(person)}]
+        links = [{"type": "父亲", "head": 0, "tail": 1}]
+        records = [
+            {"tokens": list(f"{head}明的父亲是{person}"), "entities": entities, "relations": links}
+            for head in "王李陈周"
+        ]
+        return write(name, json.dumps(records))
+
+    old = ipre.train(texts("a.json", "B", "C", "李华"), graph=False, epochs=1)
+    new = ipre.train(texts("b.json", "A", "B", "李华立"), start_from=old, graph=False, **STILL)
+    before, after = (read_member(model.members[0]) for model in (old, new))
+    assert (old.schema.entities, new.schema.entities) == (("B", "C"), ("A", "B"))
+    torch.testing.assert_close(after.entity_classifier.weight[[0, 2]], before.entity_classifier.weight[[0, 1]])
+    torch.testing.assert_close(after.width_embedding.weight, before.width_embedding.weight[[0, 1, 2, 2]])
+    assert "Leave out folds" in refusal("train-member", "--data", "a.json", "--name", "m", "--set", "folds=2")

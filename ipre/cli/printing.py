@@ -62,7 +62,7 @@ def print_member(model: "Model") -> None:
     caveat = f" (out of fold, over {manifest.config.folds} folds)" if manifest.config.folds else caveat
     click.echo(f"{model.path.name}: dev F1 {manifest.dev['f1']:.4f} at epoch {manifest.best_epoch}{caveat}")
     if manifest.threshold is not None:
-        click.echo(f"Threshold: {manifest.threshold:g}")
+        click.echo(f"Threshold, chosen on the folds: {manifest.threshold:g} (the F1 above is at 0.5)")
     _print_extract_threshold(model)
 
 

@@ -75,7 +75,7 @@ def validate(kind: type[AnySettings], values: Mapping[str, Any], source: object)
             elif fault["type"] == "missing":
                 faults.append(f"the key '{key}' is missing")
             else:
-                faults.append(f"{key}: {fault['msg']}, got {fault['input']!r}")
+                faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}, got {fault['input']!r}")
         raise IpreError(f"{source}: {'; '.join(faults)}.") from error
 
 

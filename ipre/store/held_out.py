@@ -1,6 +1,6 @@
 """The part of dev on which members can be judged, because none of them was trained on it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
@@ -36,10 +36,20 @@ class HeldOut(NamedTuple):
     left_out: dict[str, float]  # the members that cannot be judged on it, with the share of dev that each has seen
 
 
-def widest_dev(corpus: Corpus, members: Iterable[AnyFolder]) -> Split:
-    """Dev or, where that is split off a file whose every row the members' folds held out, the whole file."""
-    in_folds = all(isinstance(member, MemberFolder) and member.manifest.config.folds for member in members)
-    return whole_file(corpus) if in_folds and corpus.dev_is_split_off else corpus.labelled_split("dev")
+def widest_dev(corpus: Corpus, members: Sequence[AnyFolder]) -> Split:
+    """Dev or, where that is split off a file which folds let the members be judged on, the whole file."""
+    dev = corpus.labelled_split("dev")
+    trained = [member for member in members if isinstance(member, MemberFolder)]
+    in_folds = any(member.manifest.config.folds for member in trained)
+    if not in_folds or len(trained) < len(members) or not corpus.dev_is_split_off:
+        return dev
+    whole = whole_file(corpus)
+
+    def can_judge(split: Split, member: MemberFolder) -> bool:
+        return bool(seen_pairs(member.seen_in(split), split).mean() <= 0.5)
+
+    # A member without folds, or a member's start or teacher, may have learnt all of the file but its dev.
+    return whole if all(can_judge(whole, member) or not can_judge(dev, member) for member in trained) else dev
 
 
 def held_out_dev(corpus: Corpus, seen: Mapping[str, Hashes], dev: Split | None = None) -> HeldOut:

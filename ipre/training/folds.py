@@ -31,7 +31,7 @@ from ipre.utils.ragged import segment_max
 
 # The mean of the weights has learnt every fold, so it is broken if it scores this far under the folds' own rows.
 _SLACK = 0.01
-_MOST_CHECKED = 250  # of the related bags, and of the others
+_MOST_CHECKED = 128  # of the related bags, and of the others
 
 
 class Trained(NamedTuple):

@@ -73,6 +73,8 @@ def _copy_head(
     for name, weight in head.items():
         layer = name.partition(".")[0]
         rows = by_relation if layer in _BY_RELATION else by_type if layer in _BY_ENTITY else None
+        if layer == "width_embedding" and name in own:  # KSBERT's longest span follows from the data
+            rows = {row: [min(row, len(weight) - 1)] for row in range(len(own[name]))}
         if name in own and rows is None and own[name].shape == weight.shape:
             own[name].copy_(weight)
         elif name in own and rows is not None and own[name].shape[1:] == weight.shape[1:]:
