@@ -110,19 +110,17 @@ def member_predicts(path: Path, exact: bool, rows: Rows) -> tuple[Cost, float]:
 
 def member_trains(encoder: str, settings: Mapping[str, Any], rows: Rows) -> Cost:
     import numpy as np
-    import torch
-    from accelerate import Accelerator
 
     from ipre.corpus.records import Split
     from ipre.store.networks import new_member
+    from ipre.training.processes import Processes
     from ipre.training.trainer import Trainer
 
     corpus, config = corpus_of(rows), load_config(None, {"encoder": encoder, **settings, **EVERY_SENTENCE})
     train = corpus.split("train").followed_by(corpus.split("dev"))
     member = new_member(config, corpus.schema, train)
-    accelerator = Accelerator(cpu=not torch.cuda.is_available(), mixed_precision="no")
     first = member.plan_training(Split("train", train.bags[: config.batch_size], ""))
-    trainer = Trainer(member, first, train, Path(tempfile.mkdtemp()), accelerator)
+    trainer = Trainer(member, first, train, Path(tempfile.mkdtemp()), Processes())
     trainer.step(range(config.batch_size), 1.0)
 
     def one_epoch() -> None:

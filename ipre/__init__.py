@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ipre.errors import IpreError
+from ipre.errors import IpreError, TimeLimitReached
 
 if TYPE_CHECKING:
     from ipre.api import (
@@ -33,6 +33,7 @@ __all__ = [
     "IpreError",
     "Model",
     "Prediction",
+    "TimeLimitReached",
     "compare",
     "convert",
     "distill",

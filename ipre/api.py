@@ -46,6 +46,7 @@ from ipre.training.teachers import read_unlabelled
 from ipre.utils.files import write_text
 from ipre.utils.outputs import check_not_among, check_suffix
 from ipre.utils.progress import log
+from ipre.utils.runtime import Runtime, running
 
 if TYPE_CHECKING:
     from ipre.training.quantization import Outcome
@@ -66,13 +67,15 @@ def load(
     keywords: FilePath = "auto",
     exact: bool = False,
     threshold: float | None = None,
+    device: str | None = None,
 ) -> Model:
     """Open a member, an ensemble or the shipped model, "people". Its weights are read at the first prediction.
 
     `keywords` is a keyword file, "none", or "auto" for the model's own rules. `exact` works in floating point, with
     every member on every bag. `threshold` replaces both of the stored ones: for given pairs, and for running text.
+    `device` is "cpu", "cuda", "cuda:N" or "mps"; by default it is the best one that works.
     """
-    return model_of(ModelFolder.open(Path(folder)), ModelOptions(keywords, exact, threshold))
+    return model_of(ModelFolder.open(Path(folder)), ModelOptions(keywords, exact, threshold, device))
 
 
 def inspect(data: Sources | Data = "data") -> Inspection:
@@ -89,15 +92,25 @@ def train(
     name: str | None = None,
     runs: FilePath = "runs",
     overwrite: bool = False,
+    device: str | None = None,
+    time_limit: float | str | None = None,
+    log_with: str | None = None,
     **settings: Any,
 ) -> Model:
-    """Train one member, or resume it. Further keywords are config keys, such as `encoder` and `epochs`."""
+    """Train one member, or resume it. Further keywords are config keys, such as `encoder` and `epochs`.
+
+    After `time_limit`, in seconds or as text such as "2h", it saves its state and raises `TimeLimitReached`.
+    `log_with` names one of accelerate's trackers, such as "tensorboard". `device` is that of `load`.
+    """
+    runtime = _training_runtime(Path(runs), device, time_limit, log_with)
     data, file = _with_options(data, settings), None if config is None else str(config)
     corpus = corpus_of(data, joint=asks_for_joint(stated_keys(file, settings), has_file=file is not None))
     usual, inherit = read_config(corpus.default_config), partial(inherited, corpus)
     chosen = load_config(file, settings, defaults=usual, inherit=inherit)
     log.info("%s", corpus.describe(in_folds=chosen.folds > 0))
-    return load(train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite).path)
+    with running(runtime):
+        folder = train_into(chosen, corpus, run_folder(Path(runs), name or chosen.default_name), overwrite)
+    return load(folder.path, device=device)
 
 
 def ensemble(
@@ -107,6 +120,7 @@ def ensemble(
     runs: FilePath = "runs",
     name: str = "ensemble",
     members: Sequence[str] = (),
+    device: str | None = None,
     **settings: Any,
 ) -> Model:
     """Select and combine trained members: those named, the recipe's, or all. Further keywords are recipe keys."""
@@ -115,8 +129,9 @@ def ensemble(
     plan = load_recipe(None if recipe is None else str(recipe), settings)
     folders = find_members(members or plan.members or plan.method.weights or (), Path(runs))
     path = run_folder(Path(runs), name)
-    build_ensemble(folders, plan, corpus_of(data, usual_schema(folders)), path)
-    return load(path)
+    with running(Runtime(device)):
+        build_ensemble(folders, plan, corpus_of(data, usual_schema(folders)), path)
+    return load(path, device=device)
 
 
 def run(
@@ -127,11 +142,18 @@ def run(
     name: str = "ensemble",
     submissions: FilePath = "submissions",
     jobs: int = 1,
+    device: str | None = None,
+    time_limit: float | str | None = None,
+    log_with: str | None = None,
     **settings: Any,
 ) -> Model:
-    """Train a recipe's missing members, ensemble them, and write both tracks if there is a test split."""
+    """Train a recipe's missing members, ensemble them, and write both tracks if there is a test split.
+
+    The last three keywords are those of `train`, and the time limit holds for all members together.
+    """
     from ipre.training.parallel import train_missing
 
+    runtime = _training_runtime(Path(runs), device, time_limit, log_with)
     corpus = corpus_of(_with_options(data, settings), joint=False)
     plan = load_recipe(str(recipe), settings, read_config(corpus.default_config), partial(inherited, corpus))
     path = run_folder(Path(runs), name)
@@ -153,10 +175,11 @@ def run(
     for split in SPLITS[: 2 + corpus.has("test")]:
         corpus.split(split)
 
-    if failures := train_missing(plan.members, corpus, Path(runs), jobs):
-        raise MembersFailed(failures, len(plan.members), runs)
-    build_ensemble(find_members(plan.members, Path(runs)), plan, corpus, path)
-    model = load(path)
+    with running(runtime):
+        if failures := train_missing(plan.members, corpus, Path(runs), jobs):
+            raise MembersFailed(failures, len(plan.members), runs)
+        build_ensemble(find_members(plan.members, Path(runs)), plan, corpus, path)
+    model = load(path, device=device)
     if corpus.has("test"):
         outs = {track: Path(submissions) / f"result_{track}.txt" for track in TRACKS}
         submit(model.as_classifier(), corpus, "test", outs, model.input_files)
@@ -174,13 +197,18 @@ def distill(
     name: str = "distilled",
     runs: FilePath = "runs",
     overwrite: bool = False,
+    device: str | None = None,
+    time_limit: float | str | None = None,
+    log_with: str | None = None,
     **settings: Any,
 ) -> Model:
     """Train one small member on a model's probabilities. Further keywords are config keys.
 
     `unlabelled` names files of further pairs, as `predict` reads them or as IPRE's `sent_test.txt` is.
+    The last three keywords are those of `train`.
     """
-    opened, corpus = _open(model, _with_options(data, settings), "train")
+    runtime = _training_runtime(Path(runs), device, time_limit, log_with)
+    opened, corpus = _open(model, _with_options(data, settings), "train", ModelOptions(device=device))
     teacher, path = opened.as_classifier(), run_folder(Path(runs), name)
     check_same_task(opened.folder, corpus)
     if opened.folder.is_read_from(path):
@@ -189,13 +217,18 @@ def distill(
     further = [read_unlabelled(Path(file)) for file in files]
     splits = [corpus.labelled_split("train"), *further]
     chosen = student_config(teacher, corpus, splits, None if config is None else str(config), settings)
-    student = load(train_into(chosen, corpus, path, overwrite, Teaching(teacher, chosen, further)).path)
+    with running(runtime):
+        student = load(
+            train_into(chosen, corpus, path, overwrite, Teaching(teacher, chosen, further)).path, device=device
+        )
     if student.folder.dev_f1 < 0.9 * opened.folder.dev_f1:
         log.warning("The student is well behind its teacher on dev. Give it more layers, epochs or unlabelled text.")
     return student
 
 
-def convert(model: Model | FilePath = "runs/ensemble", *, data: Sources | Data = "data") -> dict[str, "Outcome"]:
+def convert(
+    model: Model | FilePath = "runs/ensemble", *, data: Sources | Data = "data", device: str | None = None
+) -> dict[str, "Outcome"]:
     """Let each of a model's members predict in int8 on the CPU, if that keeps its answers on the training split."""
     from ipre.training.quantization import convert_member
 
@@ -204,10 +237,11 @@ def convert(model: Model | FilePath = "runs/ensemble", *, data: Sources | Data =
     if any(member.is_shipped for member in opened.folder.trained.values()):
         raise IpreError(f"{opened.path.name} ships converted, and is never changed. Name a model of your own.")
     train, copies = corpus.labelled_split("train"), opened.folder.copies
-    return {
-        name: convert_member([copy for copy in copies[name] if isinstance(copy, MemberFolder)], train)
-        for name in opened.folder.trained
-    }
+    with running(Runtime(device)):
+        return {
+            name: convert_member([copy for copy in copies[name] if isinstance(copy, MemberFolder)], train)
+            for name in opened.folder.trained
+        }
 
 
 def make_submission(
@@ -220,9 +254,10 @@ def make_submission(
     keywords: FilePath = "auto",
     exact: bool = False,
     threshold: float | None = None,
+    device: str | None = None,
 ) -> Path:
-    """Write one track's result file, and return its path. The last three keywords are those of `load`."""
-    opened, corpus = _open(model, data, split, ModelOptions(keywords, exact, threshold))
+    """Write one track's result file, and return its path. The last four keywords are those of `load`."""
+    opened, corpus = _open(model, data, split, ModelOptions(keywords, exact, threshold, device))
     path = Path(out or f"submissions/result_{track}.txt")
     submit(opened.as_classifier(), corpus, split, {track: path}, opened.input_files)
     return path
@@ -241,18 +276,19 @@ def evaluate(
     na_share: float | None = None,
     confusion: FilePath | None = None,
     errors: FilePath | None = None,
+    device: str | None = None,
 ) -> Evaluation:
     """Score a result file, or else a model. The split is by default test where that has labels, else dev.
 
-    With `na_share`, NA examples are weighted to make up that share. `keywords`, `exact` and `threshold` are those
-    of `load`. `confusion` and `errors` name tables to write: the confusion matrix, and every wrong answer.
+    With `na_share`, NA examples are weighted to make up that share. `keywords`, `exact`, `threshold` and `device`
+    are those of `load`. `confusion` and `errors` name tables to write: the confusion matrix, and every wrong answer.
     """
     if isinstance(result, Model) or (result is not None and Path(result).is_dir()):
         model, result = result, None
     options = ModelOptions(keywords, exact, threshold)
     tables = ErrorTables(*(None if out is None else Path(out) for out in (confusion, errors)))
     if result is None:
-        opened, corpus = _open(model, data, split, options)
+        opened, corpus = _open(model, data, split, options._replace(device=device))
         tables.check([*corpus.files, *opened.input_files])
         judged = split_to_score(opened.folder, corpus, split, "test")
         if any(tables):
@@ -260,7 +296,7 @@ def evaluate(
         return opened.score(judged, track or "bag", na_share)
     if options != ModelOptions():
         raise OptionError(
-            f"The answers in {result} are fixed.", "Leave out {}, {} and {}.", *map(Option, options._fields)
+            f"The answers in {result} are fixed.", "Leave out {}, {} and {}.", *map(Option, options._fields[:3])
         )
     legend = read_legend(Path(result))
     corpus = corpus_of(data, legend, "test" if split in (None, "test") else "train")
@@ -278,13 +314,15 @@ def compare(
     split: str = "dev",
     track: Track = "bag",
     na_share: float | None = None,
+    device: str | None = None,
 ) -> list[Standing]:
     """Rank members and ensembles, by default all under `runs`, on the same examples and each against the best."""
     named = [model.path if isinstance(model, Model) else Path(model) for model in models]
     paths = {str(path): path for path in named} or {path.name: path for path in models_in(Path(runs))}
     like = usual_schema_at(paths.values())
     corpus = corpus_of(data, like, "test" if split == "test" else "train")
-    return compare_models(paths, corpus, split, track, na_share, strict=bool(named))
+    with running(Runtime(device)):
+        return compare_models(paths, corpus, split, track, na_share, strict=bool(named))
 
 
 def report(
@@ -294,6 +332,7 @@ def report(
     data: Sources | Data = "data",
     runs: FilePath = "runs",
     split: str | None = None,
+    device: str | None = None,
 ) -> Path:
     """Write one self-contained page on a model: by default the ensemble in `runs`, or else the best member."""
     check_suffix(Path(out), (".html", ".htm"))
@@ -301,7 +340,7 @@ def report(
         model, trained = Path(runs) / "ensemble", trained_in(Path(runs))
         if trained and not model.exists():
             model = max(trained, key=lambda folder: folder.manifest.dev["f1"]).path
-    opened, corpus = _open(model, data, split)
+    opened, corpus = _open(model, data, split, ModelOptions(device=device))
     check_not_among(Path(out), [*corpus.files, *opened.input_files], "an input file")
     write_text(Path(out), opened.report_page(split_to_score(opened.folder, corpus, split, "dev")))
     return Path(out)
@@ -382,6 +421,16 @@ def _open(
     else:
         opened = load(model, **stated)
     return opened, corpus_of(data, opened.schema, "test" if split in (None, "test") else "train")
+
+
+def _training_runtime(runs: Path, device: str | None, time_limit: float | str | None, log_with: str | None) -> Runtime:
+    """A wrong time limit or tracker is refused at once, before any data is read."""
+    runtime = Runtime.for_training(runs, device, time_limit, log_with)
+    if log_with is not None:
+        from ipre.training.tracking import tracker_class
+
+        tracker_class(log_with)
+    return runtime
 
 
 def _check_output(out: Path | None, suffixes: Sequence[str], model: Model, *inputs: Path | None) -> None:

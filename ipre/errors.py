@@ -16,6 +16,10 @@ class EncoderUnavailable(IpreError):
     """A pretrained encoder is neither cached nor within reach."""
 
 
+class TimeLimitReached(IpreError):
+    """Training has stopped at its time limit with its state saved. The same call resumes it."""
+
+
 class Option(NamedTuple):
     """An option by its Python keyword, and the value to give it, if one is meant."""
 

@@ -40,6 +40,7 @@ class ModelOptions(NamedTuple):
     keywords: FilePath = "auto"
     exact: bool = False
     threshold: float | None = None
+    device: str | None = None
 
 
 class Model(ABC):
@@ -203,7 +204,7 @@ class JointModel(Model):
             raise OptionError(
                 f"{self.path} is a joint model, and applies no keyword rules.", "Leave out {}.", Option("keywords")
             )
-        self.extractor = JointExtractor(folder, options.exact, options.threshold)
+        self.extractor = JointExtractor(folder, options.exact, options.threshold, options.device)
 
     def as_classifier(self) -> Classifier:
         raise IpreError(

@@ -10,7 +10,7 @@ from pathlib import Path
 HOME = Path(tempfile.mkdtemp(prefix="ipre-tests-"))
 os.environ.update(HF_HOME=str(HOME / "hub"), HF_HUB_OFFLINE="1", XDG_CACHE_HOME=str(HOME / "cache"))
 os.environ.pop("HF_HUB_CACHE", None)
-os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.update(OMP_NUM_THREADS="1", IPRE_DEVICE="cpu")
 
 import pytest  # noqa: E402
 import torch  # noqa: E402

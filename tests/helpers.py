@@ -32,9 +32,9 @@ def refusal(*arguments):
     return cli(*arguments, ok=False).stderr
 
 
-def in_subprocess(*command, **options):
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=240, **options)
-    assert result.returncode == 0, result.stderr
+def in_subprocess(*command, timeout=240, **options):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=timeout, **options)
+    assert result.returncode == 0, result.stderr + result.stdout
     return result
 
 
@@ -79,6 +79,28 @@ def family_rows(count, seed=0):
         text = patterns[relation].format(head, tail)
         rows.append([tail, head, text, "无关系"] if rng.random() < 0.3 else [head, tail, text, relation])
     return list({(row[0], row[1]): row for row in rows}.values())
+
+
+def spert(count, seed):
+    """The name of a unit holds that of a person, so entities overlap."""
+    rng = random.Random(seed)
+    records = []
+    for _ in range(count):
+        lead, person, weapon = (
+            rng.choice(["", "那年，"]),
+            rng.choice("王李陈周") + rng.choice("明华立诚"),
+            rng.choice(["坦克", "战机"]),
+        )
+        verb, at = rng.choice(["配备", "采访"]), len(lead)
+        entities = [("部队", at, at + 4), ("人", at, at + 2), ("武器", at + 6, at + 8)]
+        records.append(
+            {
+                "tokens": f"{lead}{person}部队{verb}{weapon}。",
+                "entities": [{"type": kind, "start": start, "end": end} for kind, start, end in entities],
+                "relations": [{"type": "配备", "head": 0, "tail": 2}] * (verb == "配备"),
+            }
+        )
+    return json.dumps(records)
 
 
 def bag(head, tail, *texts, relations=(), segmented=False):

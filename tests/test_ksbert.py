@@ -1,13 +1,12 @@
 import importlib.util
 import json
 import os
-import random
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import QUICK, bag, cli, json_lines, read_csv, refusal, sets, write
+from helpers import QUICK, bag, cli, json_lines, read_csv, refusal, sets, spert, write
 
 import ipre
 from ipre.config.member import KsbertConfig
@@ -40,28 +39,6 @@ def network(documents=(DOCUMENT,), **settings):
 
 def first_batch(member, train):
     return member.plan_training(train).batches([0], np.random.default_rng(0))[0]
-
-
-def spert(count, seed):
-    """The name of a unit holds that of a person, so entities overlap."""
-    rng = random.Random(seed)
-    records = []
-    for _ in range(count):
-        lead, person, weapon = (
-            rng.choice(["", "那年，"]),
-            rng.choice("王李陈周") + rng.choice("明华立诚"),
-            rng.choice(["坦克", "战机"]),
-        )
-        verb, at = rng.choice(["配备", "采访"]), len(lead)
-        entities = [("部队", at, at + 4), ("人", at, at + 2), ("武器", at + 6, at + 8)]
-        records.append(
-            {
-                "tokens": f"{lead}{person}部队{verb}{weapon}。",
-                "entities": [{"type": kind, "start": start, "end": end} for kind, start, end in entities],
-                "relations": [{"type": "配备", "head": 0, "tail": 2}] * (verb == "配备"),
-            }
-        )
-    return json.dumps(records)
 
 
 @pytest.fixture(scope="module")

@@ -117,6 +117,7 @@ def release(monkeypatch):
         "dev/b.txt": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     }
     monkeypatch.setattr(download, "RELEASE_FILES", hashes)
+    monkeypatch.setattr(download, "PAUSES", (0, 0))
     served = {"/data/a.txt": (b"hello\n", 6), "/data/dev/b.txt": (b"", 0)}
 
     class Handler(BaseHTTPRequestHandler):
@@ -146,6 +147,38 @@ def test_fetch_data_keeps_no_wrong_or_partial_file(release, answer):
     served.update({"/data/a.txt": answer}) if answer else served.clear()
     assert "a.txt" in refusal("fetch-data", "--url", url)
     assert not [path for path in Path().rglob("*") if path.is_file()]
+
+
+def test_fetch_data_calls_a_cut_connection_that(release):
+    url, served = release
+    served["/data/a.txt"] = b"hel", 6
+    said = refusal("fetch-data", "--url", url)
+    assert said.count("the connection was cut after 3 bytes") == 3 and "checksum" not in said
+
+
+@pytest.mark.parametrize(
+    ("answers", "ranges"),
+    [
+        ([(200, b"hel", 6), (206, b"lo\n", 3)], [None, "bytes=3-"]),
+        ([(200, b"hel", 6), (503, b"", 0), (200, b"hello\n", 6)], [None, "bytes=3-", "bytes=3-"]),
+    ],
+)
+def test_fetch_data_goes_on_after_a_cut(release, answers, ranges):
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body, length = answers[len(asked)]
+            asked.append(self.headers["Range"])
+            self.send_response(status)
+            self.send_header("Content-Length", str(length))
+            self.end_headers()
+            self.wfile.write(body)
+
+    write("data/dev/b.txt", "")
+    with serving(Handler) as url:
+        cli("fetch-data", "--url", url)
+    assert Path("data/a.txt").read_bytes() == b"hello\n" and asked == ranges
 
 
 def test_fetch_data_leaves_a_users_file_alone(release):

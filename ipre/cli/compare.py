@@ -17,6 +17,7 @@ from ipre.cli.printing import print_standings
 @options.na_share
 @options.as_json
 @options.runs
+@options.device
 @options.data
 def compare(as_json: bool, **arguments: Any) -> None:
     """Rank MODELS, or all under RUNS, with their settings, their time and whether each gap is more than noise."""

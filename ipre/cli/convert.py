@@ -10,10 +10,11 @@ from ipre.cli import options
 
 @click.command(cls=options.Command)
 @options.model
+@options.device
 @options.data
-def convert(model: Path, data: "ipre.Data") -> None:
+def convert(model: Path, data: "ipre.Data", device: str | None) -> None:
     """Let a model predict in int8 on the CPU, where that keeps its answers. Training does this by itself."""
-    outcomes = ipre.convert(model, data=data)
+    outcomes = ipre.convert(model, data=data, device=device)
     for name, outcome in outcomes.items():
         click.echo(f"{name} predicts in {outcome}.")
     done = f"Converted {sum(outcome.converted for outcome in outcomes.values())} of {len(outcomes)} members."

@@ -13,12 +13,13 @@ from ipre.cli.printing import print_ensemble
 @click.command(cls=options.Command)
 @click.option("--out", type=options.PATH, default="ipre-demo", help="The folder for its data, runs and submissions.")
 @options.settings
-def demo(out: Path, settings: dict[str, Any]) -> None:
+@options.device
+def demo(out: Path, settings: dict[str, Any], device: str | None) -> None:
     """Run the whole pipeline on the bundled, model-written sample."""
     from ipre.corpus.sample import write_sample
 
     data, runs = write_sample(out / "data"), out / "runs"
-    model = ipre.run("demo", data=data, runs=runs, submissions=out / "submissions", **settings)
+    model = ipre.run("demo", data=data, runs=runs, submissions=out / "submissions", device=device, **settings)
     print_ensemble(model)
     for track in ("bag", "sent"):
         score = ipre.evaluate(out / "submissions" / f"result_{track}.txt", data=data)

@@ -16,6 +16,7 @@ from ipre.cli.printing import is_main_process
 @click.option("--config", help="The student's config.  [default: distill]")
 @click.option("--name", default="distilled", help="The student's folder under RUNS.")
 @options.settings
+@options.training
 @options.overwrite
 @options.runs
 @options.data

@@ -15,6 +15,7 @@ from ipre.cli.printing import print_ensemble
 @options.ensemble_name
 @options.settings
 @options.runs
+@options.device
 @options.data
 def ensemble(settings: dict[str, Any], **others: Any) -> None:
     """Select and combine trained members: those of RECIPE, or else all."""

@@ -22,6 +22,7 @@ from ipre.cli.printing import print_evaluation
 @options.exact
 @options.threshold
 @options.model
+@options.device
 @options.data
 def evaluate(as_json: bool, **arguments: Any) -> None:
     """Score a RESULT file, or else a model."""

@@ -23,13 +23,19 @@ from ipre.cli.predict import predict
 from ipre.cli.report import report
 from ipre.cli.run import run
 from ipre.cli.train_member import train_member
-from ipre.errors import IpreError
+from ipre.errors import IpreError, TimeLimitReached
+
+# EX_TEMPFAIL, so that a script neither goes on without the model nor takes the stop for a fault.
+_TRY_AGAIN = 75
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except TimeLimitReached as stop:
+            click.echo(str(stop), err=True)
+            ctx.exit(_TRY_AGAIN)
         except (IpreError, OSError) as error:
             if isinstance(error, OSError) and error.errno == errno.EPIPE:
                 raise

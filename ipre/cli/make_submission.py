@@ -16,6 +16,7 @@ from ipre.cli import options
 @options.exact
 @options.threshold
 @options.model
+@options.device
 @options.data
 def make_submission(**arguments: Any) -> None:
     """Write a result file in the official format."""

@@ -30,6 +30,13 @@ na_share = click.option(
     "--na-share", type=float, help="Weight NA examples to make up this share; real text has about 0.94."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores as fractions.")
+device = click.option(
+    "--device", metavar="NAME", help="cpu, cuda, cuda:N or mps.  [default: the best that works; see also IPRE_DEVICE]"
+)
+time_limit = click.option(
+    "--time-limit", metavar="TIME", help="Stop training after this long, such as 90m or 8h. The command then resumes."
+)
+log_with = click.option("--log-with", metavar="TRACKER", help="Log each step to tensorboard, wandb or another tracker.")
 ensemble_name = click.option("--name", default="ensemble", help="The ensemble's folder under RUNS.")
 start = click.option("--from", "start", metavar="MODEL", help="Start from a trained member's folder, or from people.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace a member of the same name.")
@@ -51,6 +58,9 @@ def _parse_settings(_context: click.Context, _option: click.Parameter, assignmen
         "members",
         "model",
         "unlabelled",
+        "device",
+        "time_limit",
+        "log_with",
     }:
         raise click.BadParameter(f"{key} is an option or argument of the command, not a key. See --help.")
     return values
@@ -68,6 +78,11 @@ def with_key(settings: dict[str, Any], flag: str, value: str | None, *keys: str)
     if any(settings.get(key, value) != value for key in keys):
         raise click.UsageError(f"{flag} and --set {keys[0]} differ. Give one of them.")
     return settings | {keys[0]: value}
+
+
+def training(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options on how a command that trains uses the machine."""
+    return device(time_limit(log_with(command)))
 
 
 def data(command: Callable[..., None]) -> Callable[..., None]:
@@ -118,17 +133,29 @@ def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
     @keywords
     @exact
     @threshold
+    @device
     @click.option(
         "--model", type=PATH, help="A model's folder, or people.  [default: RUNS/ensemble; people if RUNS is empty]"
     )
     @runs
     @functools.wraps(command)
     def with_loaded(
-        model: Path | None, runs: Path, keywords: str, exact: bool, threshold: float | None, **others: Any
+        model: Path | None,
+        runs: Path,
+        keywords: str,
+        exact: bool,
+        threshold: float | None,
+        device: str | None,
+        **others: Any,
     ) -> None:
         from ipre.api import default_model, load
 
-        command(model=load(model or default_model(runs), keywords=keywords, exact=exact, threshold=threshold), **others)
+        command(
+            model=load(
+                model or default_model(runs), keywords=keywords, exact=exact, threshold=threshold, device=device
+            ),
+            **others,
+        )
 
     return with_loaded
 

@@ -14,6 +14,7 @@ from ipre.cli import options
 @click.option("--model", type=options.PATH, help="[default: RUNS/ensemble, or else the best member]")
 @click.option("--split", type=options.SPLIT, help="[default: dev, or else test]")
 @options.runs
+@options.device
 @options.data
 def report(out: Path, **arguments: Any) -> None:
     """Write one HTML page on the members, the ensemble and its errors."""

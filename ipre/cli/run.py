@@ -15,6 +15,7 @@ from ipre.cli.printing import print_ensemble
 @options.ensemble_name
 @options.start
 @options.settings
+@options.training
 @options.runs
 @options.data
 def run(start: str | None, settings: dict[str, Any], **others: Any) -> None:

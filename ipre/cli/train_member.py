@@ -15,6 +15,7 @@ from ipre.cli.printing import is_main_process, print_member
 @click.option("--name", help="The member's folder under RUNS.  [default: from the encoder and the seed]")
 @options.start
 @options.settings
+@options.training
 @options.overwrite
 @options.runs
 @options.data

@@ -34,6 +34,8 @@ Location = Annotated[
 Locations = Annotated[
     tuple[Location, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | os.PathLike) else value)
 ]
+# These suit a run to its machine. They may change while it goes on, and tell no two members apart.
+MACHINE_KEYS = {"checkpoint_seconds", "batch_tokens"}
 
 
 class MemberConfig(Settings):
@@ -65,7 +67,9 @@ class MemberConfig(Settings):
     weight_decay: Fraction = 0.01
     warmup: Fraction = 0.1
     max_grad_norm: float = Field(default=1.0, gt=0)
-    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    adversarial: float = Field(default=0.0, ge=0, le=10)
+    ema_decay: float = Field(default=0.0, ge=0, lt=1)
+    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
     checkpoint_seconds: float = Field(default=120, ge=0)
 
     oversample_to: int = Field(default=200, ge=0, strict=True)

@@ -1,16 +1,20 @@
 """Downloading the official IPRE release (Wang, He, Ma, Chen and Zhang, 2019)."""
 
 import hashlib
+import time
 from collections.abc import Mapping
-from http.client import HTTPException
+from http import HTTPStatus
+from http.client import HTTPException, IncompleteRead
 from pathlib import Path
-from urllib.request import urlopen
+from ssl import SSLEOFError
+from urllib.error import HTTPError, URLError
+from urllib.request import Request, urlopen
 
 from ipre.corpus.readers.official import official_files
 from ipre.corpus.split_files import split_files
 from ipre.errors import Option, OptionError
 from ipre.utils.files import replacing
-from ipre.utils.progress import progress_bar
+from ipre.utils.progress import log, progress_bar
 
 RELEASE_URL = "https://raw.githubusercontent.com/SUDA-HLT/IPRE/3a9de8f358650d716146d0ed2ba5a573ed43b4af"
 # Git blob SHA-1 of each file under data/.
@@ -28,6 +32,9 @@ RELEASE_FILES = {
     "train/sent_train_2.txt": "0423c13a856b432c5f828bf6278d65638323fb9a",
 }
 _MAX_BYTES = 256 << 20
+PAUSES = (1.0, 2.0, 4.0, 8.0)  # in seconds
+_CUTS = IncompleteRead, ConnectionError, TimeoutError, SSLEOFError
+_PASSING_STATUSES = 429, 500, 502, 503, 504
 
 
 def blob_hash(content: bytes) -> str:
@@ -61,15 +68,35 @@ def fetch_release(folder: Path, url: str | None, files: Mapping[str, str]) -> li
 
 
 def _download(address: str, name: str) -> bytes:
-    content = bytearray()
-    try:
-        with urlopen(address, timeout=30) as response, progress_bar(None, name, "B", unit_scale=True) as bar:
-            while len(content) < _MAX_BYTES and (block := response.read(1 << 16)):
-                content += block
-                bar.update(len(block))
-    except (OSError, HTTPException, ValueError) as error:
-        raise _try_again(f"Cannot download {address}: {error}.") from error
-    return bytes(content)
+    """A connection that is cut, or a server that is briefly down, is tried again after each of the pauses."""
+    content, pauses = bytearray(), list(PAUSES)
+    while True:
+        try:
+            _read_on(address, name, content)
+            return bytes(content)
+        except (OSError, HTTPException, ValueError) as error:
+            reason = error.reason if isinstance(error, URLError) else error
+            was_cut = isinstance(reason, _CUTS) and not isinstance(reason, ConnectionRefusedError)
+            cause = f"the connection was cut after {len(content):,} bytes" if was_cut else str(error)
+            if not pauses or not (was_cut or (isinstance(error, HTTPError) and error.code in _PASSING_STATUSES)):
+                raise _try_again(f"Cannot download {address}: {cause}.") from error
+            log.info("%s: %s. Trying again.", name, cause)
+            time.sleep(pauses.pop(0))
+
+
+def _read_on(address: str, name: str, content: bytearray) -> None:
+    """Add the rest of the file to `content`, or fill it anew where the server sends no ranges."""
+    request = Request(address, headers={"Range": f"bytes={len(content)}-"} if content else {})
+    with urlopen(request, timeout=30) as response, progress_bar(None, name, "B", unit_scale=True) as bar:
+        if response.status != HTTPStatus.PARTIAL_CONTENT:
+            content.clear()
+        promised = len(content) + int(response.headers.get("Content-Length", 0))
+        while len(content) < _MAX_BYTES and (block := response.read(1 << 16)):
+            content += block
+            bar.update(len(block))
+    # Reading in blocks takes an early end for the end of the file.
+    if len(content) < min(promised, _MAX_BYTES):
+        raise IncompleteRead(b"")
 
 
 def _try_again(cause: str) -> OptionError:

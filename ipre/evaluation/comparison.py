@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ipre.config.member import MACHINE_KEYS
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.records import Schema, Split
 from ipre.ensembling.candidates import usual_schema
@@ -138,7 +139,7 @@ def _settings(model: ModelFolder) -> dict[str, Any]:
     """A key in which an ensemble's members differ has a list of their values."""
     values: dict[str, list[Any]] = {}
     for member in model.trained.values():
-        for key, value in member.manifest.config.model_dump(mode="json", exclude={"checkpoint_seconds"}).items():
+        for key, value in member.manifest.config.model_dump(mode="json", exclude=MACHINE_KEYS).items():
             if value not in values.setdefault(key, []):
                 values[key].append(value)
     method = {} if model.ensemble is None else model.method.model_dump(mode="json")

@@ -20,6 +20,7 @@ from ipre.store.cache import member_table
 from ipre.store.member_folder import MemberFolder
 from ipre.store.model_folder import PEOPLE, ModelFolder
 from ipre.utils.progress import log
+from ipre.utils.runtime import Runtime, running
 
 if TYPE_CHECKING:
     from ipre.members.name_finder import NameFinder
@@ -37,8 +38,10 @@ class Classifier:
         keywords: str | os.PathLike[str] = "auto",
         exact: bool = False,
         threshold: float | None = None,
+        device: str | None = None,
     ) -> None:
         self.folder, self.schema, self.exact = folder, folder.schema, exact
+        self.runtime = Runtime(device)
         own_rules = folder.rules if keywords == "auto" else None
         decider = Decider(self.schema, folder.method, folder.weights, own_rules or load_rules(keywords, self.schema))
         if (ensemble := folder.ensemble) is not None:
@@ -52,24 +55,28 @@ class Classifier:
     @cached_property
     def committee(self) -> Committee:
         """The networks, which are loaded as they are needed."""
-        return Committee(self.folder.networks(), self.folder.weights, self.schema, self.exact)
+        return Committee(self.folder.networks(), self.folder.weights, self.schema, self.exact, self.runtime)
 
     @cached_property
     def name_finder(self) -> "NameFinder | None":
         """The model's own, or else that of `people`. For the latter, None where its encoder cannot be had."""
         from ipre.store.networks import load_name_finder
 
-        if self.folder.name_finder is not None:
-            return load_name_finder(self.folder.name_finder, self.exact)
         try:
-            return load_name_finder(MemberFolder(PEOPLE), self.exact)
+            with running(self.runtime):
+                return load_name_finder(self.folder.name_finder or MemberFolder(PEOPLE), self.exact)
         except EncoderUnavailable as error:
+            if self.folder.name_finder is not None:
+                raise
             log.warning("%s Meanwhile jieba finds the names, and gets many wrong; a list of names does better.", error)
             return None
 
     def tables(self, split: Split) -> Iterator[Probabilities]:
         """Each member's table [bags, relations], from its cache where that is fresh."""
-        return (member_table(member, split, self.schema, exact=self.exact) for member in self.folder.members)
+        for member in self.folder.members:
+            with running(self.runtime):
+                table = member_table(member, split, self.schema, exact=self.exact)
+            yield table
 
     def on_split(self, split: Split) -> Decision:
         """The probabilities and the answers of the split's bags."""
@@ -82,7 +89,8 @@ class Classifier:
             return {bag.id: answer for bag, answer in zip(split.bags, answers, strict=True)}
         scores = None
         if self.decider.sentence_filter is not None:
-            scores = sentence_scores(self.folder.members, self.folder.weights, split, self.schema, self.exact)
+            with running(self.runtime):
+                scores = sentence_scores(self.folder.members, self.folder.weights, split, self.schema, self.exact)
         evidence = self.decider.evidence(split.bags, answers, scores)
         carried = evidence.sentence_answers(len(split.sentence_ids), self.schema.relations)
         by_id = dict(zip(split.sentence_ids, carried, strict=True))

@@ -13,6 +13,7 @@ from ipre.decision.decider import Gate
 from ipre.metrics.probabilities import Probabilities
 from ipre.store.member_folder import TOKENIZER, MemberFolder
 from ipre.utils.ragged import segment_max
+from ipre.utils.runtime import Runtime, running
 
 if TYPE_CHECKING:
     from ipre.encoding.tokenizer import Tokenizer
@@ -33,7 +34,10 @@ class Reading(NamedTuple):
 class Committee:
     """A model's networks. `exact` keeps every one in floating point."""
 
-    def __init__(self, folders: Sequence[MemberFolder], weights: Sequence[float], schema: Schema, exact: bool) -> None:
+    def __init__(
+        self, folders: Sequence[MemberFolder], weights: Sequence[float], schema: Schema, exact: bool, runtime: Runtime
+    ) -> None:
+        self._runtime = runtime
         self.folders, self.weights, self.schema, self.exact = folders, weights, schema, exact
         self._held: dict[int, BagClassifier] = {}
         self._room = HELD_BYTES
@@ -44,7 +48,8 @@ class Committee:
 
         if number in self._held:
             return self._held[number]
-        network = cast("BagClassifier", load_member(self.folders[number], self.exact))
+        with running(self._runtime):
+            network = cast("BagClassifier", load_member(self.folders[number], self.exact))
         depth, width = self.folders[number].shape
         if network.trunk is not None and any(network.trunk.is_shared_with(one.trunk) for one in self._held.values()):
             depth -= network.trunk.depth

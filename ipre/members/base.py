@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,11 +16,13 @@ from ipre.encoding.tokenizer import Tokenizer, TokenMemory
 from ipre.metrics.f1 import Evaluation, score_answers
 from ipre.metrics.probabilities import Probabilities, decide, to_answers
 from ipre.nn import int8
+from ipre.nn.devices import computing_in, prediction_precision, tokens_that_fit, training_precision
 from ipre.nn.encoder import Backbone, Encoder
 from ipre.nn.packing import to_device
-from ipre.nn.private_ops import cpu_has
 from ipre.nn.trunk import Trunk
 from ipre.utils.trunk_cache import MemoryCache
+
+_GPU_PREDICTION_TOKENS = 16384
 
 
 class TrainingPlan(NamedTuple):
@@ -42,6 +45,9 @@ class Member(nn.Module, ABC):
     """A network on a pretrained encoder, with its config, its relations and its tokenizer."""
 
     trunk: Trunk | None = None  # where it reads plain sentences, whose lower states can be shared
+    # Set for prediction, and where a device turns out to need less.
+    fixed_precision: torch.dtype | None = None
+    most_prediction_tokens = _GPU_PREDICTION_TOKENS
 
     def __init__(self, config: MemberConfig, schema: Schema, backbone: Backbone, tokenizer: Tokenizer) -> None:
         super().__init__()
@@ -96,33 +102,50 @@ class Member(nn.Module, ABC):
 
     @property
     def prediction_tokens(self) -> int:
-        """In one forward pass: on a CPU few enough to stay in its cache, on a GPU what training's memory allows."""
-        return min(self.config.batch_tokens, 1024) if self.device.type == "cpu" else 8 * self.config.batch_tokens
+        """In one forward pass: on a CPU few enough to stay in its cache, on a GPU enough to fill it."""
+        usual = min(self.config.batch_tokens, 1024) if self.device.type == "cpu" else _GPU_PREDICTION_TOKENS
+        return min(usual, self.most_prediction_tokens)
+
+    def training_tokens(self, device: torch.device) -> int:
+        """In one pass of training: the config's `batch_tokens` or, unless that is stated, what a GPU has room for."""
+        if "batch_tokens" in self.config.model_fields_set:
+            return self.config.batch_tokens
+        return max(self.config.batch_tokens, tokens_that_fit(device, self.encoder.width * self.encoder.learning_layers))
+
+    @property
+    def precision(self) -> torch.dtype:
+        """That of the encoder's matrix products."""
+        return self.fixed_precision or training_precision(self.config.precision, self.device)
 
     @property
     def uses_bf16(self) -> bool:
-        if self.config.precision != "auto":
-            return self.config.precision == "bf16"
-        if self.device.type == "cuda":
-            return torch.cuda.is_bf16_supported(including_emulation=False)
-        return self.device.type == "cpu" and cpu_has("avx512_bf16")
+        return self.precision == torch.bfloat16
 
-    def encoder_precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bf16)
+    def encoder_precision(self) -> AbstractContextManager[None]:
+        """The block in which to run the encoder."""
+        return computing_in(self.precision, self.device)
 
     def on_device(self, array: NDArray[Any]) -> Tensor:
         """The array as a tensor on the member's device."""
         return to_device(array, self.device)
 
+    def to_host(self, output: Tensor) -> Tensor:
+        """A prediction's output on the CPU, which waits for the device. An overflow of fp16 is not let through."""
+        output = output.cpu()
+        if self.precision == torch.float16 and not output.isfinite().all():
+            raise FloatingPointError
+        return output
+
     def freeze_for_prediction(self, ranges: int8.Ranges | None = None) -> None:
         """Round the encoder's matrices once: to int8 given their inputs' ranges, else as autocast would."""
         self.eval().requires_grad_(False).encoder.merge_adapters()
+        self.fixed_precision = prediction_precision(self.config.precision, self.device)
         if ranges:
             int8.quantize(self.encoder, ranges, self.uses_bf16)
-        elif self.uses_bf16:
+        elif self.precision != torch.float32:
             for module in self.encoder.modules():
                 if isinstance(module, nn.Linear):
-                    module.to(torch.bfloat16)
+                    module.to(self.precision)
 
 
 class BagClassifier(Member):

@@ -15,6 +15,7 @@ from ipre.encoding.name_tags import TAGS, best_names, tags_of
 from ipre.encoding.sentences import spans_in_tokens
 from ipre.encoding.tokenizer import Tokenizer
 from ipre.members.base import Member, TrainingPlan
+from ipre.members.prediction import within_limits
 from ipre.metrics.f1 import Evaluation, score_answers
 from ipre.nn.dropout import Dropout
 from ipre.nn.encoder import Backbone
@@ -70,6 +71,9 @@ class NameFinder(Member):
     def find(self, texts: Sequence[str]) -> list[FoundNames]:
         """The names in each text, of any length."""
         self.eval()
+        return within_limits(self, lambda: self._find_all(texts))
+
+    def _find_all(self, texts: Sequence[str]) -> list[FoundNames]:
         found: list[FoundNames] = []
         with progress_bar(len(texts), "Finding names", "sentence", delay=2) as bar:
             for start in range(0, len(texts), _TEXTS_AT_ONCE):
@@ -83,7 +87,7 @@ class NameFinder(Member):
         order = sorted(range(len(flat)), key=lambda number: len(flat[number].ids))
         batches = list(fill_batches(order, (len(flat[number].ids) for number in order), self.prediction_tokens))
         results = side_by_side(lambda batch: self._logits([flat[n] for n in batch]), batches, self.device)
-        tags, cues = (torch.cat(part).cpu() for part in zip(*results, strict=True))
+        tags, cues = (self.to_host(torch.cat(part)) for part in zip(*results, strict=True))
         scores = dict(zip(order, tags.log_softmax(1).split([len(flat[n].ids) for n in order]), strict=True))
         cue_of = dict(zip(order, cues.sigmoid().tolist(), strict=True))
 

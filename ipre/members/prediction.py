@@ -12,14 +12,16 @@ from torch import Tensor
 from ipre.corpus.records import Bag
 from ipre.members.base import Member
 from ipre.metrics.probabilities import Probabilities
+from ipre.nn.devices import is_out_of_memory, out_of_memory
 from ipre.nn.losses import probabilities_of
 from ipre.nn.thread_pool import side_by_side
 from ipre.utils.batching import fill_batches
-from ipre.utils.progress import progress_bar
+from ipre.utils.progress import log, progress_bar
 
 _SENTENCES_AT_ONCE = 20_000
 # Of one sequence in one batch. It bounds the memory that a list of a hundred names takes.
 _MOST_REPEATS = 2048
+_LEAST_TOKENS = 64
 
 
 class HasTokens(Protocol):
@@ -28,6 +30,26 @@ class HasTokens(Protocol):
 
 
 Read = TypeVar("Read", bound=HasTokens)
+Result = TypeVar("Result")
+
+
+def within_limits(member: Member, predict: Callable[[], Result]) -> Result:
+    """Call `predict`, and again in smaller passes if the device's memory runs out, or in fp32 if fp16 overflows."""
+    while True:
+        try:
+            return predict()
+        except FloatingPointError:
+            if member.precision != torch.float16:
+                raise
+            log.warning("fp16 overflows in this network, so it runs in fp32.")
+            with torch.inference_mode(False):
+                member.float().fixed_precision = torch.float32
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            if member.prediction_tokens <= _LEAST_TOKENS:
+                raise out_of_memory(member.device) from error
+            member.most_prediction_tokens = member.prediction_tokens // 4
 
 
 def predict_by_maximum(
@@ -41,6 +63,16 @@ def predict_by_maximum(
 
     Where equal sequences are encoded once, `extra_tokens` gives the cost of each repeat from its length.
     """
+    return within_limits(member, lambda: _maxima(bags, read, logits, member, extra_tokens))
+
+
+def _maxima(
+    bags: Sequence[Bag],
+    read: Callable[[Sequence[Bag]], Sequence[Sequence[Read]]],
+    logits: Callable[[Sequence[Read]], Tensor],
+    member: Member,
+    extra_tokens: Callable[[int], int] | None,
+) -> Probabilities:
     schema = member.schema
     values = np.zeros((len(bags), len(schema.relations)), dtype=np.float32)
     with progress_bar(len(bags), "Predicting", "bag", delay=2) as bar:
@@ -57,7 +89,7 @@ def predict_by_maximum(
                 bar.update(start + len(chunk) * done // len(indexed) - bar.n)
             if found:
                 # Fetched once, so that a GPU does not wait for the host between batches.
-                fetched = probabilities_of(torch.cat(found), schema).cpu().numpy()
+                fetched = probabilities_of(member.to_host(torch.cat(found)), schema).numpy()
                 np.maximum.at(values, [index for _, index in indexed], fetched)
     return values
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, linear, relu
 
 from ipre.nn.adapters import Adapter
+from ipre.nn.adversarial import perturbed
 from ipre.nn.dropout import Dropout
 from ipre.nn.packing import ROW_MULTIPLE, Packed, attend
 
@@ -89,6 +90,7 @@ class Bert(nn.Module):
             return nn.Embedding(*shape, _weight=torch.empty(shape, device="meta"))
 
         self._first_position = first_position(architecture)
+        self._frozen_layers = 0
         self.heads: int = architecture["num_attention_heads"]
         self.words = embedding("vocab_size")
         self.positions = embedding("max_position_embeddings")
@@ -105,10 +107,12 @@ class Bert(nn.Module):
         """With nothing to learn below them, these layers need no backward pass."""
         self.requires_grad_(False)
         self.layers[layers:].requires_grad_(True)
+        self._frozen_layers = layers
 
     def add_adapters(self, above: int, rank: int) -> None:
         """Freeze every weight, and give each matrix of the upper layers a low-rank adapter to learn instead."""
         self.requires_grad_(False)
+        self._frozen_layers = above
         for dense in self.layers[above:].modules():
             if isinstance(dense, Dense):
                 dense.adapter = Adapter(dense.in_features, dense.out_features, rank)
@@ -118,13 +122,17 @@ class Bert(nn.Module):
         hidden: Tensor = self.words(packed.ids) + self.segments.weight[0]
         hidden = hidden + self.positions(packed.positions + self._first_position)
         hidden = self.dropout(self.norm(hidden if self.tasks is None else hidden + self.tasks.weight[0]))
-        for layer in self.stack[:depth]:
+        return self._through(self.stack[:depth], hidden, packed)
+
+    def _through(self, layers: list[Layer], hidden: Tensor, packed: Packed) -> Tensor:
+        for layer in layers:
             hidden = layer(hidden, attend(layer.qkv(hidden), packed, self.heads))
         return hidden
 
     def forward(self, packed: Packed, selected: Tensor) -> Tensor:
         """The last states [selected, width] of the tokens at the indices `selected`."""
-        hidden, last = self.lower_states(packed, len(self.layers) - 1), self.stack[-1]
+        *upper, last = self.stack[self._frozen_layers :]
+        hidden = self._through(upper, perturbed(self.lower_states(packed, self._frozen_layers), packed.lengths), packed)
         # No later layer looks at the other tokens, which spares most of the last one's work.
         rows = torch.cat([selected, selected.new_zeros(-len(selected) % ROW_MULTIPLE)])
         attended = attend(last.qkv(hidden), packed, self.heads)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ipre.config.member import MemberConfig
 from ipre.errors import IpreError
 from ipre.nn.adapters import Adapter
+from ipre.nn.adversarial import perturbed
 from ipre.nn.bert import Architecture, Bert, Dense, first_position, is_bert
 from ipre.nn.dropout import Dropout
 from ipre.nn.packing import Packed
@@ -70,9 +71,16 @@ class Encoder(nn.Module):
         if isinstance(self.model, Bert):
             hidden = self.model(packed, selected)
             return hidden
-        tokens, real, flat = packed.grid
-        hidden = self.model(input_ids=packed.ids[tokens], attention_mask=real.long()).last_hidden_state
-        return hidden.flatten(0, 1)[flat[selected]]
+        blocks, places = packed.padded
+        hidden = torch.cat([self._read_padded(packed.ids[tokens], real).flatten(0, 1) for tokens, real in blocks])
+        return hidden.index_select(0, places.index_select(0, selected))
+
+    def _read_padded(self, ids: Tensor, real: Tensor) -> Tensor:
+        def perturb(_module: nn.Module, _inputs: object, words: Tensor) -> Tensor:
+            return perturbed(words.flatten(0, 1), [words.shape[1]] * len(words)).view_as(words)
+
+        with self.model.get_input_embeddings().register_forward_hook(perturb):
+            return self.model(input_ids=ids, attention_mask=real.long()).last_hidden_state
 
 
 def _keep_freed_memory() -> None:

@@ -1,10 +1,10 @@
 """Sequences laid end to end without padding, and self-attention within each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,7 +21,14 @@ ROW_MULTIPLE = 16
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     """From pinned memory, a copy to the GPU does not wait for the work before it."""
     tensor = torch.from_numpy(np.ascontiguousarray(array))
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=device.type != "mps")
+
+
+class Block(NamedTuple):
+    """Sequences of like length, padded to the longest."""
+
+    tokens: Tensor  # [sequences, longest] the token at each place
+    real: Tensor  # [sequences, longest] which places are not padding
 
 
 @dataclass(frozen=True)
@@ -44,13 +51,27 @@ class Packed:
         return cls(to_device(ids, device), to_device(positions, device), lengths)
 
     @cached_property
-    def grid(self) -> tuple[Tensor, Tensor, Tensor]:
-        """For padding: the token at each place [sequences, longest], which places are real, and their flat indices."""
-        places = np.arange(max(self.lengths))
-        real = places < np.array(self.lengths)[:, None]
-        tokens = starts_of(self.lengths)[:, None] + places * real
-        device = self.ids.device
-        return to_device(tokens, device), to_device(real, device), to_device(np.flatnonzero(real), device)
+    def padded(self) -> tuple[list[Block], Tensor]:
+        """The sequences in blocks, and each token's place among those of all blocks [tokens]."""
+        lengths, starts, device = np.array(self.lengths), starts_of(self.lengths), self.ids.device
+        blocks, places, done = [], np.empty(len(self.ids), dtype=np.int64), 0
+        for sequences in _like_lengths(lengths):
+            steps = np.arange(lengths[sequences[0]])
+            real = steps < lengths[sequences, None]
+            tokens = starts[sequences, None] + steps * real
+            places[tokens[real]] = done + np.flatnonzero(real)
+            blocks.append(Block(to_device(tokens, device), to_device(real, device)))
+            done += real.size
+        return blocks, to_device(places, device)
+
+
+def _like_lengths(lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+    """Groups of sequences, the longest first, each as large as can be with no more padding than tokens."""
+    rest = np.argsort(-lengths, kind="stable")
+    while len(rest):
+        fits = lengths[rest[0]] * np.arange(1, len(rest) + 1) <= 2 * lengths[rest].cumsum()
+        group, rest = np.split(rest, [fits.sum()])
+        yield group
 
 
 def attend(projected: Tensor, packed: Packed, heads: int) -> Tensor:
@@ -73,8 +94,12 @@ def attend_by_length(projected: Tensor, packed: Packed, heads: int) -> Tensor:
 
 
 def attend_padded(projected: Tensor, packed: Packed, heads: int) -> Tensor:
-    """On a GPU a call costs more than its padding, so all sequences go in one."""
-    tokens, real, flat = packed.grid
-    query, key, value = projected[tokens].view(*tokens.shape, 3, heads, -1).permute(2, 0, 3, 1, 4).unbind()
-    weighed = scaled_dot_product_attention(query, key, value, real[:, None, None])
-    return weighed.transpose(1, 2).reshape(tokens.numel(), -1).index_select(0, flat)
+    """On a GPU a call costs more than some padding, so the sequences go in one or a few."""
+    blocks, places = packed.padded
+    attended = []
+    for tokens, real in blocks:
+        rows = projected.index_select(0, tokens.flatten())
+        query, key, value = rows.view(*tokens.shape, 3, heads, -1).permute(2, 0, 3, 1, 4).unbind()
+        weighed = scaled_dot_product_attention(query, key, value, real[:, None, None])
+        attended.append(weighed.transpose(1, 2).reshape(tokens.numel(), -1))
+    return (attended[0] if len(attended) == 1 else torch.cat(attended)).index_select(0, places)

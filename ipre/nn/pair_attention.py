@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import embedding, pad
 
 from ipre.nn.packing import ROW_MULTIPLE, to_device
 from ipre.utils.ragged import starts_of
@@ -26,7 +26,7 @@ ZONES = (
 _NEAR, _OWN_MARKERS, _MASKED = 3, ZONES.index("earlier marker"), len(ZONES)
 # A slot holds pairs of one sentence, which share its keys. Their number is bounded, so cost is linear in the pairs.
 _MOST_IN_A_SLOT = 8
-_MOST_PADDING = 1.4
+_MOST_PADDING, _MOST_PADDING_ON_A_GPU = 1.4, 2.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class PairGrid:
         lengths, counts = np.array([len(own) for own in places]), np.bincount(sentences, minlength=len(places))
         starts, first_pairs, positions = starts_of(lengths), starts_of(counts), np.concatenate(places)
         queries, keys, zones, used = [], [], [], []
-        for block in _blocks(lengths):
+        for block in _blocks(lengths, _MOST_PADDING if device.type == "cpu" else _MOST_PADDING_ON_A_GPU):
             size = min(_MOST_IN_A_SLOT, -(-counts[block].sum() // len(block)))
             slots = -(-counts[block] // size)
             sentence = np.repeat(block, slots)
@@ -64,8 +64,8 @@ class PairGrid:
             of_text = np.where(real[:, None], _zones(positions[tokens][:, None], names[pairs]), _MASKED)
             own = np.where(np.eye(size, dtype=bool)[:, :, None], _OWN_MARKERS + np.arange(MARKERS), _MASKED)
             of_markers = np.broadcast_to(own.reshape(size, -1), (len(pairs), size, size * MARKERS))
-            one_hot = np.eye(_MASKED + 1, dtype=np.float32)[np.concatenate([of_text, of_markers], axis=2)]
-            zones.append(to_device(one_hot, device))
+            numbers = to_device(np.concatenate([of_text, of_markers], axis=2), device)
+            zones.append(embedding(numbers, torch.eye(_MASKED + 1, device=device)))
             queries.append(markers.ravel())
             keys.append(np.concatenate([tokens, markers], axis=1).ravel())
             used.append(np.repeat(filled.ravel(), MARKERS))
@@ -109,10 +109,10 @@ def initial_attention_bias(layers: int, heads: int) -> Tensor:
     return usual.repeat(layers, heads, 1, 1)
 
 
-def _blocks(lengths: Indices) -> Iterator[Indices]:
+def _blocks(lengths: Indices, most_padding: float) -> Iterator[Indices]:
     start = 0
     while start < len(lengths):
-        end = int(np.searchsorted(lengths, _MOST_PADDING * lengths[start] + 8, side="right"))
+        end = int(np.searchsorted(lengths, most_padding * lengths[start] + 8, side="right"))
         yield np.arange(start, end)
         start = end
 

@@ -17,6 +17,9 @@ from ipre.nn.encoder import Backbone, empty_backbone
 from ipre.nn.hub_names import from_transformers
 from ipre.utils.progress import log
 
+# Left to itself, transformers fetches native kernels from the hub for a GPU.
+_NO_FETCHED_CODE = {"trust_remote_code": False, "use_kernels": False}
+
 
 def load_pretrained(config: MemberConfig) -> tuple[Backbone, Tokenizer]:
     """The config's encoder, cut to its `layers`, and its tokenizer. One that a member could not use is refused."""
@@ -45,7 +48,7 @@ def load_pretrained(config: MemberConfig) -> tuple[Backbone, Tokenizer]:
                     setattr(architecture, key, value[: config.layers])
             architecture.num_hidden_layers = config.layers
         model, loading = AutoModel.from_pretrained(
-            source, config=architecture, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+            source, config=architecture, dtype=torch.float32, output_loading_info=True, **_NO_FETCHED_CODE
         )
         backend = AutoTokenizer.from_pretrained(source, trust_remote_code=False).backend_tokenizer
     except IpreError:

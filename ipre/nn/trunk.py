@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ipre.nn.adversarial import perturbed
 from ipre.nn.bert import Bert
 from ipre.nn.packing import Packed
 from ipre.utils.trunk_cache import TrunkCache, training_cache
@@ -63,6 +64,9 @@ class Trunk:
 
     def states(self, sequences: Sequence[NDArray[np.int32]], cache: TrunkCache | None = None) -> Tensor:
         """[the tokens of all sequences, width], in the precision that autocast is set to."""
+        return perturbed(self._fetched(sequences, cache), [len(ids) for ids in sequences])
+
+    def _fetched(self, sequences: Sequence[NDArray[np.int32]], cache: TrunkCache | None) -> Tensor:
         device = self._bert.words.weight.device
         dtype = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else torch.float32
         cache = (cache or self._own_cache) if self._key and device.type == "cpu" else None

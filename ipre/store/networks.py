@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from ipre.config.member import AnyConfig, MemberConfig
@@ -22,8 +22,10 @@ from ipre.members.registry import build_member
 from ipre.nn import int8
 from ipre.nn.adapters import Adapter
 from ipre.nn.bert import is_bert
+from ipre.nn.devices import current_device, move_to, prediction_precision
 from ipre.nn.encoder import Backbone, empty_backbone
 from ipre.nn.hub_names import from_transformers
+from ipre.nn.tensor_files import load_tensors
 from ipre.store.folder_files import checksum
 from ipre.store.member_folder import ARCHITECTURE, INT8, NAME_FINDER, TOKENIZER, TRUNK, WEIGHTS, MemberFolder
 from ipre.store.migrations import migrate_tensors
@@ -92,7 +94,7 @@ def save_network(member: Member, folder: Path) -> dict[str, str]:
 
 
 def load_member(folder: MemberFolder, exact: bool = False) -> Member:
-    """A finished member, ready to predict: on the GPU if there is one, else in int8 if that keeps its answers."""
+    """A finished member, ready to predict: on the running call's device, and on the CPU in int8 if it has ranges."""
     return _for_prediction(read_member(folder), folder, exact)
 
 
@@ -126,9 +128,9 @@ def _read_files(folder: MemberFolder) -> tuple[dict[str, Any], Tokenizer, dict[s
     architecture = json.loads((folder.path / ARCHITECTURE).read_bytes())
     weights = _floats(folder.path / WEIGHTS)
     if TRUNK in manifest.checksums:
-        weights |= load_file(folder.file(TRUNK))
+        weights |= load_tensors(folder.file(TRUNK))[0]
     if manifest.hub_weights is not None:
-        published = load_file(hub_file(manifest.hub_weights)).items()
+        published = load_tensors(hub_file(manifest.hub_weights))[0].items()
         weights |= from_transformers({f"encoder.model.{name.removeprefix('bert.')}": one for name, one in published})
     if is_bert(architecture):
         weights = migrate_tensors(weights, manifest.format_version)
@@ -137,18 +139,19 @@ def _read_files(folder: MemberFolder) -> tuple[dict[str, Any], Tokenizer, dict[s
 
 def _floats(path: Path) -> dict[str, Tensor]:
     """The shipped model is stored in half precision."""
-    return {name: one.float() if one.dtype == torch.float16 else one for name, one in load_file(path).items()}
+    return {name: one.float() if one.dtype == torch.float16 else one for name, one in load_tensors(path)[0].items()}
 
 
 def _for_prediction(member: AnyMember, folder: MemberFolder, exact: bool) -> AnyMember:
-    member.to("cuda" if torch.cuda.is_available() else "cpu")
+    move_to(member, current_device())
+    member.fixed_precision = prediction_precision(member.config.precision, member.device)
     quantized = not exact and member.device.type == "cpu" and int8.is_supported()
     ranges = _int8_ranges(folder) if quantized else None
     manifest = folder.manifest
     source = manifest.checksums.get(TRUNK) if manifest.hub_weights is None else manifest.hub_weights.checksum
     if member.trunk is not None and source is not None:
         lower = {name: one for name, one in (ranges or {}).items() if int(name.split(".")[2]) < member.trunk.depth}
-        member.trunk.share(f"{source}-{member.device}-{member.uses_bf16}-{ranges is None}-{_crc(lower)}")
+        member.trunk.share(f"{source}-{member.device}-{member.precision}-{ranges is None}-{_crc(lower)}")
     member.freeze_for_prediction(ranges)
     return member
 
@@ -162,9 +165,9 @@ def _int8_ranges(folder: MemberFolder) -> int8.Ranges | None:
     path = folder.path / INT8
     if not path.exists():
         return None
-    with suppress(SafetensorError), safe_open(path, framework="pt") as file:
-        ranges = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if (file.metadata() or {}).get("seal") == _seal(ranges, folder):
+    with suppress(SafetensorError):
+        ranges, metadata = load_tensors(path)
+        if metadata.get("seal") == _seal(ranges, folder):
             return migrate_tensors(ranges, folder.manifest.format_version)
     raise IpreError(f"{path} is damaged, or belongs to other weights. Delete it, or run `ipre convert` again.")
 

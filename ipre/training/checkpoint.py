@@ -1,13 +1,15 @@
 """An unfinished run's state, in one safetensors file that is replaced whole."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import BaseModel
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from ipre.errors import IpreError
+from ipre.nn.tensor_files import load_tensors
 from ipre.store.member_folder import EpochLog
 from ipre.store.networks import save_tensors
 
@@ -20,6 +22,7 @@ class Progress(BaseModel):
     seconds: float = 0.0
     log: list[EpochLog] = []
     best_epoch: int = 0
+    loss_scaling: dict[str, int | float] = {}  # in fp16, the state of torch's GradScaler
 
 
 def trainable_weights(member: nn.Module) -> dict[str, Tensor]:
@@ -27,17 +30,21 @@ def trainable_weights(member: nn.Module) -> dict[str, Tensor]:
     return {name: weight for name, weight in member.named_parameters() if weight.requires_grad}
 
 
-def save_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer, progress: Progress) -> None:
-    """Write the trainable weights, the optimizer's state and the progress."""
-    tensors = trainable_weights(member)
+def save_checkpoint(
+    path: Path, member: nn.Module, optimizer: Optimizer, averages: Mapping[str, Tensor], progress: Progress
+) -> None:
+    """Write the trainable weights, their moving averages, the optimizer's state and the progress."""
+    tensors = trainable_weights(member) | {f"average/{name}": one for name, one in averages.items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors.update({f"optimizer/{index}/{key}": value for key, value in state.items()})
     save_tensors(tensors, path, {"progress": progress.model_dump_json()})
 
 
-def restore_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer) -> Progress:
-    """Give the member and the optimizer their saved state, and return the progress."""
+def restore_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer, averages: Mapping[str, Tensor]) -> Progress:
+    """Give the member, the optimizer and the averages their saved state, and return the progress."""
     tensors, metadata = read_tensors(path)
+    for name, average in averages.items():
+        average.copy_(tensors.pop(f"average/{name}"))
     state: dict[int, dict[str, Tensor]] = {}
     for name in [name for name in tensors if name.startswith("optimizer/")]:
         _, index, key = name.split("/")
@@ -50,7 +57,6 @@ def restore_checkpoint(path: Path, member: nn.Module, optimizer: Optimizer) -> P
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     """The tensors and the metadata in one of a run's files."""
     try:
-        with safe_open(path, framework="pt") as file:
-            return {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+        return load_tensors(path)
     except (SafetensorError, FileNotFoundError) as error:
         raise IpreError(f"{path} is damaged ({error}). Delete {path.parent} to train from the start.") from error

@@ -7,7 +7,6 @@ from typing import NamedTuple, cast
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -23,6 +22,7 @@ from ipre.store.out_of_fold import OutOfFold, unit_keys, units_of
 from ipre.store.seen import Hashes, hashes_of, merged
 from ipre.training.checkpoint import Progress, read_tensors, trainable_weights
 from ipre.training.fold_plan import FoldPlan, brief_config
+from ipre.training.processes import Processes
 from ipre.training.run_folder import TRAINER_FILES
 from ipre.training.trainer import Trainer
 from ipre.utils.files import write_text
@@ -54,12 +54,12 @@ class FoldTrainer:
     seen_before: Hashes
     judged: NDArray[np.bool_]  # the bags of the pool that count in a score
     scratch: Path
-    accelerator: Accelerator
+    processes: Processes
 
     def fit(self) -> Trained:
         """Train to the end."""
         plan, judged, seen = self.plan, self.judged, self.seen_before
-        if self.accelerator.is_main_process:
+        if self.processes.is_main_process:
             dealt = "labelled examples" if plan.shared is None else "examples of dev, which follow train,"
             log.info("The %d %s are dealt into %d folds.", len(plan.pool.bags), dealt, self.config.folds)
         self._first_weights: dict[str, Tensor] = {}
@@ -102,22 +102,22 @@ class FoldTrainer:
                 return _score(self._of_bags(values, held_out), held_out, self.schema)
 
             progress = self._train(member, plan, held_out, folder, f", fold {fold + 1}/{self.config.folds}", evaluate)
-            if self.accelerator.is_main_process:
+            if self.processes.is_main_process:
                 write_text(folder / "log.json", progress.model_dump_json())
                 remove_files(folder, TRAINER_FILES)
-        self.accelerator.wait_for_everyone()
+        self.processes.wait_for_everyone()
         return Progress.model_validate_json((folder / "log.json").read_bytes()).log
 
     def _final_member(self, epoch: int, out_of_fold: Probabilities) -> Member:
         """The mean of the folds' weights or, where they lie too far apart for that, one more network on all folds."""
-        member, pool = self.new_member(self.config).to(self.accelerator.device), self.plan.pool
+        member, pool = self.new_member(self.config).to(self.processes.device), self.plan.pool
         assign_weights(member, read_tensors(self._mean_path(epoch))[0])
         related = np.array([bool(bag.relations) for bag in pool.bags])
         checked = np.where(related, related.cumsum(), (~related).cumsum()) <= _MOST_CHECKED
         sample = pool.part("dev", checked.tolist())
         loss = self._score(out_of_fold, checked).f1 - member.evaluate(sample).f1
         # Every process has to take the same way.
-        if self.accelerator.reduce(torch.tensor(loss, device=self.accelerator.device), "mean") <= _SLACK:
+        if self.processes.mean(loss) <= _SLACK:
             return member
         log.info("The mean of the folds' weights loses F1 %.3f, so one network is trained on all folds.", loss)
         member, plan = self._prepared(None)
@@ -151,9 +151,7 @@ class FoldTrainer:
         """One run of the training loop. It keeps its last epoch, so that dev's labels choose nothing."""
         member.config = member.config.model_copy(update={"train_on_dev": True})
         name = self.scratch.parent.name + stage
-        progress = Trainer(member, plan, dev, folder, self.accelerator, name=name, evaluate=evaluate).fit()
-        self.accelerator.free_memory()
-        return progress
+        return Trainer(member, plan, dev, folder, self.processes, name=name, evaluate=evaluate).fit()
 
     def _predict(self, member: Member, split: Split) -> Probabilities:
         return cast(BagClassifier, member).predict(units_of(split.bags, self.config.reads_sentences_alone))

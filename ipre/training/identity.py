@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ipre.config.member import AnyConfig
+from ipre.config.member import MACHINE_KEYS, AnyConfig
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.records import Schema
 from ipre.store.encoder_files import has_changed
@@ -56,7 +56,7 @@ def identity_of(config: AnyConfig, schema: Schema, trained_on: str) -> dict[str,
     """Everything that decides the weights, but for the encoder's files."""
     idle = (key for key, needed in _DEPENDENT.items() if not getattr(config, needed))
     return {
-        **config.model_dump(exclude={"checkpoint_seconds", *_LOCATIONS, *idle}),
+        **config.model_dump(exclude={*MACHINE_KEYS, *_LOCATIONS, *idle}),
         "per_sentence": schema.single_label,
         "labels": [schema.na, *schema.relations],
         "symmetric": list(schema.symmetric),

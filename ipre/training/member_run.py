@@ -45,17 +45,16 @@ def train_into(
         raise IpreError(f"No training example in {corpus.path} has a relation, so there is nothing to learn.")
     start, folds = start_of(config), plan_folds(config, corpus) if config.folds else None
 
-    import torch
-    from accelerate import Accelerator
-
+    from ipre.nn.devices import precision_name, training_precision
     from ipre.store.networks import new_member, save_network
     from ipre.training.folds import FoldTrainer, Trained
+    from ipre.training.processes import Processes
     from ipre.training.trainer import Trainer
     from ipre.training.transfer import member_from
 
-    # Members choose their own precision, because accelerate's is fixed once per process.
-    accelerator = Accelerator(cpu=not torch.cuda.is_available(), mixed_precision="no")
-    is_main = accelerator.is_main_process
+    processes = Processes()
+    precision = precision_name(training_precision(config.precision, processes.device))
+    is_main = processes.is_main_process
     learned = train.followed_by(dev) if config.train_on_dev or folds else train
     seen_before = merged(source.seen for source in (start, teacher) if source is not None)
 
@@ -65,31 +64,31 @@ def train_into(
         return member_from(start, own, corpus.schema, learned, quiet)
 
     def plan_training(member: "Member", split: Split) -> "TrainingPlan":
-        with accelerator.main_process_first():
+        with processes.main_process_first():
             return member.plan_training(split) if teacher is None else teacher.plan(member, split, scratch)
 
     member = build(config, quiet=not is_main)
+    config = member.config = config.model_copy(update={"batch_tokens": member.training_tokens(processes.device)})
     inputs, scratch = inputs_of(config, corpus, teacher), path / UNFINISHED
     pretrained = encoder_files(config) if start is None else {}
     identity = identity_of(config, corpus.schema, inputs) | {"pretrained": [f.checksum for f in pretrained.values()]}
     with claimed(path, identity, overwrite) if is_main else nullcontext(), caching_trunk_states(path.parent):
-        accelerator.wait_for_everyone()
+        processes.wait_for_everyone()
         if is_main:
-            precision = "bf16" if member.to(accelerator.device).uses_bf16 else "fp32"
-            processes = f", {accelerator.num_processes} processes" if accelerator.num_processes > 1 else ""
-            log.info("%s: training on %s in %s%s.", path.name, accelerator.device.type, precision, processes)
+            several = f", {processes.num_processes} processes" if processes.num_processes > 1 else ""
+            log.info("%s: training on %s in %s%s.", path.name, processes.device.type, precision, several)
             warn_of_unreadable(train, config.max_tokens)
             warn_of_unreadable(dev, config.max_tokens)
         dev = dev if folds is None else folds.pool
         judged = _new_to(seen_before, dev, is_main)
         if folds is None:
             judging = dev if judged.all() else dev.part("dev", judged.tolist())
-            progress = Trainer(member, plan_training(member, learned), judging, scratch, accelerator).fit()
+            progress = Trainer(member, plan_training(member, learned), judging, scratch, processes).fit()
             trained = Trained(member, progress.log, progress.best_epoch)
         else:
             del member
             steps = build, plan_training
-            trained = FoldTrainer(config, corpus.schema, folds, *steps, seen_before, judged, scratch, accelerator).fit()
+            trained = FoldTrainer(config, corpus.schema, folds, *steps, seen_before, judged, scratch, processes).fit()
         if is_main:
             # All of this happens beside the checkpoint, so that the same command makes up for a kill.
             checksums = save_network(trained.member, scratch)
@@ -111,7 +110,7 @@ def train_into(
             finish_member(scratch, manifest, merged([hashes_of(learned), seen_before]), learned, dev)
             put_in_place(path)
             share_trunk(MemberFolder(path))
-    accelerator.wait_for_everyone()
+    processes.wait_for_everyone()
     return MemberFolder(path)
 
 

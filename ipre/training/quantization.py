@@ -9,6 +9,7 @@ import numpy as np
 from ipre.corpus.records import Split
 from ipre.metrics.f1 import LEAST_AGREEMENT, micro_score
 from ipre.nn import int8
+from ipre.nn.devices import current_device, move_to
 from ipre.sampling.epochs import draw
 from ipre.store.member_folder import INT8, MemberFolder
 from ipre.store.networks import read_member, save_int8_ranges
@@ -27,16 +28,18 @@ class Outcome(NamedTuple):
 
 
 def convert_member(copies: Sequence[MemberFolder], train: Split) -> Outcome:
-    """`copies` are the folders that hold this same member."""
+    """Store the member's int8 ranges if they keep its answers on `train`. `copies` are the folders that hold it."""
     if not int8.is_supported():
         return Outcome(False, "this processor lacks VNNI, or this torch the kernels for it")
     if (precision := copies[0].manifest.config.precision) != "auto":
         return Outcome(False, f"its precision is set to {precision}")
     calibrating, checking = _samples(train)
     member = read_member(copies[0])
+    move_to(member, current_device())  # only the int8 side needs the CPU
     member.freeze_for_prediction()
-    with int8.observing(member.encoder) as ranges:
+    with int8.observing(member.encoder) as observed:
         member.answers(calibrating)
+    ranges = {name: one.cpu() for name, one in observed.items()}
     if not ranges:
         return Outcome(False, "only BERT, ERNIE and RoBERTa encoders are converted")
     exact = member.answers(checking)

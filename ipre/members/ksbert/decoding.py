@@ -73,7 +73,8 @@ def _read_window(network: Ksbert, document: Document, view: View, hidden: Tensor
     located = Located.of([view], [candidates])
     accepted = []
     for rows in _chunks(len(candidates)):
-        scores, types = (t.cpu().numpy() for t in network.entity_logits(hidden, located.take(rows)).softmax(1).max(1))
+        logits = network.to_host(network.entity_logits(hidden, located.take(rows)))
+        scores, types = (part.numpy() for part in logits.softmax(1).max(1))
         accepted += [(float(scores[row]), rows.start + int(row), int(types[row])) for row in np.flatnonzero(types)]
     accepted.sort(reverse=True)
     spans: list[Span] = [(start, end) for start, end in candidates.tolist()]
@@ -87,7 +88,7 @@ def _read_window(network: Ksbert, document: Document, view: View, hidden: Tensor
     sureness[paired] = [score for score, _, _ in accepted[:MOST_PAIRED]]
     pairs = as_spans([(head, tail) for head in paired for tail in paired if head != tail])
     for rows in _chunks(len(pairs)):
-        scores = network.relation_logits(hidden, located, pairs[rows]).sigmoid().cpu().numpy()
+        scores = network.to_host(network.relation_logits(hidden, located, pairs[rows])).sigmoid().numpy()
         # The relation layer has only ever seen true entities, so its answer holds as far as both spans are.
         scores = scores * sureness[pairs[rows]].prod(axis=1, keepdims=True)
         for row, column in np.argwhere(scores >= network.config.relation_threshold).tolist():

@@ -17,6 +17,7 @@ from ipre.members.ksbert.negatives import confusable_spans, with_negatives
 from ipre.members.ksbert.network import Ksbert
 from ipre.members.ksbert.parsing import parse_segmented
 from ipre.members.ksbert.views import Example, Graph, Spans, View, as_spans, sliding, whole_views
+from ipre.members.prediction import within_limits
 from ipre.metrics.joint import JointEvaluation, score_documents
 from ipre.utils.batching import fill_batches
 from ipre.utils.progress import log
@@ -70,7 +71,7 @@ class JointMember(Ksbert):
     @torch.inference_mode()
     def extract(self, documents: Sequence[Document]) -> list[Document]:
         """The documents with the entities and relations that are found, in place of any that they have."""
-        return extract_documents(self.eval(), documents)
+        return within_limits(self, lambda: extract_documents(self.eval(), documents))
 
     def evaluate(self, split: Split) -> JointEvaluation:
         return score_documents(split.documents, self.extract(split.documents), self.schema)

@@ -81,7 +81,7 @@ class PairMember(Ksbert, BagClassifier):
         if graph_logits is not None:
             graph = bag_losses(graph_logits, segments, targets, self.schema)
         return self.joint_loss(
-            self.sums(entity, sizes) / entity.new_tensor(sizes),
+            self.sums(entity, sizes) / self.on_device(np.array(sizes, dtype=np.float32)),
             bag_losses(pair_logits, segments, targets, self.schema),
             graph,
         )
