@@ -3,6 +3,7 @@
 tests/test_devices.py runs this on the simulated device, and `make gpu-check` on a real one.
 """
 
+import importlib.util
 import json
 import os
 from contextlib import contextmanager, nullcontext
@@ -40,13 +41,19 @@ KINDS = {
     "another encoder": {"layout": "marked", "encoder": "tiny/electra"},
     "ksbert": {"kind": "ksbert", "graph_dropout": 0},
 }
+# KSBERT is an extra, and its parser a download.
+LACKS_KSBERT = not os.environ.get("CI") and not all(
+    map(importlib.util.find_spec, ("zh_core_web_sm", "torch_geometric"))
+)
 HALVES = [torch.float16, torch.bfloat16]
 every_kind = pytest.mark.parametrize("kind", KINDS)
 only_simulated = pytest.mark.skipif(not IS_SIMULATED, reason="A real device cannot be made to fail so.")
 
 
 @pytest.fixture(autouse=True)
-def device():
+def device(request):
+    if LACKS_KSBERT and ("ksbert" in request.node.name or "joint" in request.node.name):
+        pytest.skip("KSBERT or its parser is not installed.")
     with simulated_device.switched_on() if IS_SIMULATED else nullcontext():
         with running(Runtime(DEVICE)):
             found = devices.current_device()

@@ -92,6 +92,9 @@ def compute(operation, args, kwargs):
     if kind is aten._fused_adamw_ and not all(value.is_contiguous() for values in args[:4] for value in values):
         raise RuntimeError("The fused optimizer needs weights, gradients and moments of one layout.")
 
+    if torch.Tag.nondeterministic_seeded in operation.tags:
+        torch.rand(1)  # a device has random numbers of its own
+
     def on_host(value):
         return (
             value.held if isinstance(value, Remote) else torch.device("cpu") if type(value) is torch.device else value
