@@ -75,7 +75,8 @@ def fault_of(device: torch.device) -> str:
     try:
         with torch.inference_mode(False), torch.enable_grad(), computing_in(torch.float32, device):
             rows, numbers = torch.ones(8, 8, device=device, requires_grad=True), torch.arange(8, device=device)
-            attended = scaled_dot_product_attention(*[(rows @ rows)[None, None]] * 3)[0, 0]
+            heads = (rows @ rows)[None, None]
+            attended = scaled_dot_product_attention(heads, heads, heads)[0, 0]
             total = embedding_bag(numbers, max_pool(attended, numbers, 8), numbers[:1], mode="max").sum()
             total.backward()
             return "" if abs(total.item() - 64) < 0.1 else "it gives a wrong result."
