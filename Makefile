@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo bench picture test lint install parsers
+.PHONY: demo bench gpu-check picture test lint install parsers
 
 demo: install
 	$(BIN)/ipre demo
@@ -14,6 +14,13 @@ test: parsers lint
 bench: parsers
 	$(BIN)/python benchmarks/speed.py $(DATA)
 	$(BIN)/python benchmarks/running_text.py $(TEXT)
+
+# Installs nothing, so that it runs without a network, and on the torch that a notebook came with.
+DEVICE ?= cuda
+CHECKING := PYTHONPATH="$(CURDIR)" HF_HUB_OFFLINE=1 $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+gpu-check:
+	IPRE_TEST_DEVICE=$(DEVICE) $(CHECKING) -m pytest -q -rs --maxfail=5 tests/on_device.py
+	$(CHECKING) benchmarks/gpu_check.py --device $(DEVICE)
 
 # The README's picture, from the page PAGE that `ipre extract` wrote: everyone, or those around PERSON.
 picture: $(VENV)/.dev

@@ -1,7 +1,7 @@
 """The two usual ways of running a relation classifier with transformers.
 
-Padded is OpenNRE's: float32, every sentence padded to 128 tokens. Tuned is bf16, with batches sorted by length and
-fused AdamW.
+Padded is OpenNRE's: float32, every sentence padded to 128 tokens. Tuned is the device's half precision, with
+batches sorted by length and fused AdamW.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,40 +11,40 @@ import torch
 import transformers
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from ipre.nn.private_ops import cpu_has
+from ipre.nn.devices import computing_in, current_device, fastest_precision
 
 Row = Mapping[str, str]
 BATCH, _PADDED_LENGTH, _RELATIONS = 32, 128, 34
 
 
-def has_bf16() -> bool:
-    return torch.cuda.is_bf16_supported() if torch.cuda.is_available() else cpu_has("avx512_bf16")
-
-
 class Baseline:
-    def __init__(self, encoder: str, tuned: bool) -> None:
+    def __init__(self, encoder: str, tuned: bool, batch: int = BATCH) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self.tuned, self.bf16 = tuned, tuned and has_bf16()
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.tuned, self.batch, self.device = tuned, batch, current_device()
+        self.precision = fastest_precision(self.device) if tuned else torch.float32
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         self.tokenizer: Any = AutoTokenizer.from_pretrained(encoder)
-        self.model: Any = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=_RELATIONS)
+        self.model: Any = AutoModelForSequenceClassification.from_pretrained(
+            encoder, num_labels=_RELATIONS, use_kernels=False
+        )
         self.model.to(self.device)
         self.optimizer = torch.optim.AdamW(self.model.parameters(), 3e-5, fused=tuned or None)
 
     @torch.inference_mode()
     def predict(self, rows: Sequence[Row]) -> list[int]:
-        self.model.eval().to(torch.bfloat16 if self.bf16 else torch.float32)
-        answers: list[int] = torch.cat([self.model(**batch).logits.argmax(1) for batch in self._batches(rows)]).tolist()
-        return answers
+        self.model.eval().to(self.precision)
+        with computing_in(torch.float32, self.device):  # no autocast, but the members' attention kernels
+            return torch.cat([self.model(**batch).logits.argmax(1) for batch in self._batches(rows)]).tolist()
 
     def train(self, rows: Sequence[Row]) -> None:
         self.model.train()
         for batch in self._batches(rows):
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+            with computing_in(self.precision, self.device):
                 loss = self.model(**batch, labels=batch["input_ids"][:, 1] % _RELATIONS).loss
-            loss.backward()
-            self.optimizer.step()
+            self.scaler.scale(loss).backward()
+            self.scaler.step(self.optimizer)
+            self.scaler.update()
             self.optimizer.zero_grad()
 
     def _batches(self, rows: Sequence[Row]) -> Iterator[Any]:
@@ -52,8 +52,8 @@ class Baseline:
         if self.tuned:
             texts.sort(key=len)
         padding = {"padding": True} if self.tuned else {"padding": "max_length", "max_length": _PADDED_LENGTH}
-        for start in range(0, len(texts), BATCH):
-            batch = self.tokenizer(texts[start : start + BATCH], truncation=True, return_tensors="pt", **padding)
+        for start in range(0, len(texts), self.batch):
+            batch = self.tokenizer(texts[start : start + self.batch], truncation=True, return_tensors="pt", **padding)
             yield batch.to(self.device)
 
 

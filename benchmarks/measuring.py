@@ -28,8 +28,11 @@ def apart(function: Callable[Arguments, Result], *args: Arguments.args, **kwargs
 
 def timed(work: Callable[[], object]) -> Cost:
     def wait_for_gpu() -> None:
-        if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
-            torch.cuda.synchronize()
+        if torch := sys.modules.get("torch"):
+            from ipre.nn.devices import current_device
+
+            if (device := current_device()).type != "cpu":
+                torch.accelerator.synchronize(device)
 
     wait_for_gpu()
     start = time.perf_counter()

@@ -59,18 +59,19 @@ def sample_rows(data: Path) -> Rows:
 def limits(encoder: str, rows: Rows) -> tuple[dict[str, float], float]:
     """The matrix-product operations a second at each precision, and those in one sentence's forward pass."""
     import torch
-    from baselines import has_bf16, marked
+    from baselines import marked
     from transformers import AutoConfig, AutoTokenizer
 
     from ipre.nn import int8
+    from ipre.nn.devices import current_device, fastest_precision, precision_name
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    size = 2048 if device == "cpu" else 65536
+    device = current_device()
+    size = 2048 if device.type == "cpu" else 65536
     left, right = torch.randn(size, 768, device=device), torch.randn(3072, 768, device=device)
     products = {"fp32": partial(torch.mm, left, right.T)}
-    if has_bf16():
-        products["bf16"] = partial(torch.mm, left.bfloat16(), right.bfloat16().T)
-    if device == "cpu" and int8.is_supported():
+    half = fastest_precision(device)
+    products[precision_name(half)] = partial(torch.mm, left.to(half), right.to(half).T)
+    if device.type == "cpu" and int8.is_supported():
         products["int8"] = partial(torch._int_mm, left.char(), right.char().T)
     peaks = {name: 2 * size * 768 * 3072 / min(timed(one).seconds for _ in range(30)) for name, one in products.items()}
     shape = AutoConfig.from_pretrained(encoder)
@@ -116,12 +117,14 @@ def member_trains(encoder: str, settings: Mapping[str, Any], rows: Rows) -> Cost
     from ipre.training.processes import Processes
     from ipre.training.trainer import Trainer
 
-    corpus, config = corpus_of(rows), load_config(None, {"encoder": encoder, **settings, **EVERY_SENTENCE})
+    corpus, config = corpus_of(rows), load_config(None, {"encoder": encoder, **EVERY_SENTENCE, **settings})
     train = corpus.split("train").followed_by(corpus.split("dev"))
     member = new_member(config, corpus.schema, train)
+    processes = Processes()
+    member.config = config.model_copy(update={"batch_tokens": member.training_tokens(processes.device)})
     first = member.plan_training(Split("train", train.bags[: config.batch_size], ""))
-    trainer = Trainer(member, first, train, Path(tempfile.mkdtemp()), Processes())
-    trainer.step(range(config.batch_size), 1.0)
+    trainer = Trainer(member, first, train, Path(tempfile.mkdtemp()), processes)
+    trainer.step(range(min(config.batch_size, len(train.bags))), 1.0)
 
     def one_epoch() -> None:
         trainer.plan = member.plan_training(train)
@@ -145,7 +148,7 @@ class Table:
 
     def __init__(self, task: str, encoder: str, rows: Rows, peaks: Mapping[str, float], operations: float) -> None:
         self.peaks, self.operations = peaks, operations
-        self.half = "bf16" if "bf16" in peaks else "fp32"
+        self.half = next(name for name in ("bf16", "fp16", "fp32") if name in peaks)
         print_header(task.title(), "Sentences a second", "x tuned", "x padded", "Of the limit", "Peak GB")
         # The padded way's time does not depend on the sentences, so a few serve.
         samples = [rows[: 32 if task == "train" else 64], rows]

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from click.testing import CliRunner
 from helpers import QUICK, cli, family_rows, in_subprocess, refusal, sets, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ipre
+from ipre.inference.classifier import Classifier
 from ipre.nn import devices, pretrained, tensor_files
 from ipre.nn.packing import Packed, attend_by_length, attend_padded
 from ipre.nn.private_ops import int8_works
@@ -158,3 +160,19 @@ def test_int8_is_off_where_the_kernels_do_not_use_the_processors_vnni():
     script = "from ipre.nn.private_ops import int8_works; print(int8_works())"
     printed = in_subprocess(sys.executable, "-c", script, env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}).stdout
     assert printed == "False\n"
+
+
+def test_the_gpu_check_runs_on_the_cpu_and_fails_where_the_answers_differ(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    import gpu_check
+
+    options = ["--device", "cpu", "--sentences", "128", "--layers", "2", "--width", "64"]
+    result = CliRunner().invoke(gpu_check.main, options, catch_exceptions=False)
+    assert result.exit_code == 0 and result.stdout.count("| one-pass |") == 4, result.output
+
+    monkeypatch.setattr(gpu_check, "LAYOUTS", ["marked"])
+    monkeypatch.setattr(gpu_check, "_STEP_SIZES", [])
+    probabilities = Classifier.probabilities
+    monkeypatch.setattr(Classifier, "probabilities", lambda self, bags: probabilities(self, bags[::-1]))
+    result = CliRunner().invoke(gpu_check.main, options, catch_exceptions=False)
+    assert result.exit_code == 1 and "does not give the CPU's answers" in result.output
