@@ -55,6 +55,7 @@ def test_a_gpu_that_fails_at_its_first_kernel_is_passed_over_unless_asked_for(fa
     assert result.stdout == cli(*command, "cpu").stdout
     assert "The device cuda cannot be used" in refusal(*command, "CUDA")
     assert "'gpu' is no device. Let --device be" in refusal(*command, "gpu")
+    assert refusal("run", "quick", "--data", data, "--device", "cuda").count("cannot be used") == 1
 
 
 def test_the_option_goes_over_the_environment(monkeypatch):

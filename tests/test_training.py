@@ -122,6 +122,12 @@ def test_the_best_epoch_on_dev_is_kept(data, monkeypatch):
     assert torch.equal(load_file(model.path / "model.safetensors")["classifier.weight"], seen[1])
 
 
+def two_processes():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        options = ["--multi_gpu", "--num_processes", "2", "--main_process_port", str(probe.getsockname()[1])]
+    return [sys.executable, "-m", "accelerate.commands.launch", *options]
+
+
 EXACT = SHORT | {"dropout": 0, "precision": "fp32", "learning_rate": 1e-4, "batch_size": 12}
 
 
@@ -136,9 +142,6 @@ def test_accumulation_and_small_forward_passes_equal_one_large_batch(data):
 @pytest.mark.parametrize("kind", [{"config": "own-data"}, {"config": "ksbert"}])
 def test_two_processes_under_accelerate_launch_train_as_one_does(data, kind):
     settings = EXACT | ({"graph": False, "negative_entities": 0} if kind["config"] == "ksbert" else {"token_noise": 0})
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2]
     command = [
         "-m",
         "ipre",
@@ -151,9 +154,18 @@ def test_two_processes_under_accelerate_launch_train_as_one_does(data, kind):
         kind["config"],
         *sets(settings),
     ]
-    said = in_subprocess(*launch, "--main_process_port", port, *command)
+    said = in_subprocess(*two_processes(), *command)
     assert "2 processes" in said.stderr and said.stdout.count("dev F1") == 1
     assert losses("runs/two") == pytest.approx(losses(ipre.train(data, name="one", **kind, **settings).path), rel=1e-4)
+
+
+def test_two_adversarial_processes_stop_together_at_the_time_limit_and_one_resumes(data):
+    settings = EXACT | {"epochs": 1, "batch_size": 2, "adversarial": 0.3, "ema_decay": 0.9}
+    command = ["-m", "ipre", "train-member", "--data", data, "--name", "two", "--time-limit", "0s", *sets(settings)]
+    stopped = subprocess.run([*two_processes(), *command], capture_output=True, text=True, timeout=240)
+    assert "has reached the time limit after step 20 of" in stopped.stderr
+    resumed, alone = (ipre.train(data, name=name, **settings) for name in ("two", "one"))
+    assert losses(resumed.path) == pytest.approx(losses(alone.path), rel=1e-4)
 
 
 def test_the_rate_warms_up_then_falls():

@@ -140,6 +140,20 @@ def test_the_time_limit_stops_a_whole_recipe_which_then_resumes(data, jobs):
     assert cli(*command, "--time-limit", "1h").stderr.count("resuming after step 1.") == jobs
 
 
+def test_folds_that_are_stopped_again_and_again_end_with_the_same_weights(data):
+    settings = SHORT | {"folds": 2, "ema_decay": 0.5, "batch_size": 12, "log_with": "tensorboard"}
+    stops = []
+    while len(stops) < 30:
+        try:
+            stopped = ipre.train(data, name="m", time_limit=0, **settings)
+            break
+        except ipre.TimeLimitReached as stop:
+            stops.append(str(stop))
+    assert any("fold 2/2" in stop for stop in stops) and scalars("m-fold-2-2", "train/loss")[0][:2] == [1, 2]
+    whole = ipre.train(data, name="whole", **settings)
+    assert stopped.members[0].weights_fingerprint == whole.members[0].weights_fingerprint
+
+
 def test_lengths_of_time():
     assert list(map(seconds_of, ["45s", "90m", "1.5H", "1h 30m", 12])) == [45, 5400, 5400, 5400, 12]
 

@@ -136,7 +136,12 @@ def computing_in(dtype: torch.dtype, device: torch.device) -> Iterator[None]:
 def tokens_that_fit(device: torch.device, channels: int) -> int:
     """How many tokens a pass of training can hold, given the width of all learning layers together. 0 if unknown."""
     if device.type == "cuda":
-        free = torch.cuda.mem_get_info(device)[0]
+        # What torch has kept from an earlier member is free too.
+        free = (
+            torch.cuda.mem_get_info(device)[0]
+            + torch.cuda.memory_reserved(device)
+            - torch.cuda.memory_allocated(device)
+        )
     else:
         free = torch.mps.recommended_max_memory() if device.type == "mps" else 0
     return min(_MOST_TOKENS, int(_MEMORY_SHARE * free / (_BYTES_KEPT * channels)) // 1024 * 1024)

@@ -24,6 +24,10 @@ def train_missing(configs: Mapping[str, AnyConfig], corpus: Corpus, runs: Path, 
     """Train the members that `runs` lacks, and return why any failed, by name. A time limit stops them all."""
     missing = {name: config for name, config in configs.items() if not is_trained(config, corpus, runs / name)}
     log.info("%d of %d members to train.", len(missing), len(configs))
+    if missing and jobs == 1:
+        from ipre.nn.devices import current_device
+
+        current_device()  # one that cannot be used is refused once, and not for each member
     runtime = current_runtime()
     stops: list[TimeLimitReached] = []
     free: SimpleQueue[dict[str, str]] = SimpleQueue()
