@@ -15,7 +15,11 @@ from ipre.config.defaults import load_config
 from ipre.config.keywords import KeywordRules
 from ipre.config.member import BagConfig
 from ipre.config.settings import parse_assignments
+from ipre.corpus.records import Split
 from ipre.members.base import Member
+from ipre.members.name_finder import NameFinder
+from ipre.members.one_pass import OnePassMember
+from ipre.nn.pretrained import load_pretrained
 from ipre.store.folder_files import checksum, remove_files
 from ipre.store.member_folder import (
     MANIFEST,
@@ -31,17 +35,19 @@ from ipre.store.member_folder import (
 from ipre.store.model_folder import PEOPLE
 from ipre.store.networks import save_network, save_tensors
 from ipre.store.seen import hashes_of
-from ipre.training.checkpoint import trainable_weights
+from ipre.training.checkpoint import Progress, trainable_weights
 from ipre.training.quantization import convert_member
 from ipre.utils.files import write_json
 from ipre.utils.progress import log, show_messages
 from ipre.utils.trunk_cache import caching_trunk_states
 from people.corpora import Corpora
-from people.labelled import LABELS, read_labels
+from people.labelled import ROUNDS, read_labels
 from people.names import train_name_finder
-from people.relations import train_relations
+from people.relations import SCHEMA, train_relations
 
 REVISION, FILE = "8f23c25b06e129b6c986331a13d8d025a92cf0ea", "model.safetensors"
+# The second round of labels follows the mistakes of a model that has learnt the first for this long.
+_FIRST_EPOCHS = 2
 
 
 @click.command(help=__doc__)
@@ -56,15 +62,25 @@ def main(data: Path, out: Path, scratch: Path, settings: tuple[str, ...]) -> Non
     published = checksum(Path(hf_hub_download(config.encoder_id, FILE, revision=REVISION)))
     if checksum(Path(hf_hub_download(config.encoder_id, FILE))) != published:
         raise click.ClickException(f"{config.encoder_id} has changed since revision {REVISION}. Name the new one.")
-    corpora, files = Corpora(data), sorted(LABELS.glob("*.jsonl"))
-    labelled = [one for file in files for one in read_labels(file, corpora)]
+    corpora, depth = Corpora(data), int(config.frozen_share * config.layers)
+    first, second = ([one for file in files for one in read_labels(file, corpora)] for files in ROUNDS)
+    # Each part gets the cache to itself, since together they would overfill it.
     with caching_trunk_states(scratch):
-        finder = train_name_finder(labelled, corpora, int(config.frozen_share * config.layers), scratch / "names")
-        sentences = list(dict.fromkeys(named.text for one in labelled for named, _, _ in one.sentences()))
+        finder = train_name_finder(first + second, corpora, depth, scratch / "names")
+        sentences = list(dict.fromkeys(named.text for one in first + second for named, _, _ in one.sentences()))
         chances = {text: found.states_relation for text, found in zip(sentences, finder.find(sentences), strict=True)}
+    member = OnePassMember(config, SCHEMA, *load_pretrained(config))
     with caching_trunk_states(scratch):
-        member, progress, train = train_relations(config, labelled, corpora, chances, scratch / "relations")
+        train_relations(member, _FIRST_EPOCHS, first, corpora, chances, scratch / "round-1")
+        progress, train = train_relations(member, config.epochs, first + second, corpora, chances, scratch / "round-2")
+    store(member, finder, progress, train, published, out)
 
+
+def store(
+    member: OnePassMember, finder: NameFinder, progress: Progress, train: Split, published: str, out: Path
+) -> None:
+    """Write what was learnt, in half precision. In place of the encoder stands `published`, its file's checksum."""
+    config = member.config
     remove_files(out, MEMBER_FILES)
     checksums = save_network(member, out)
     (out / TRUNK).unlink()
@@ -74,7 +90,7 @@ def main(data: Path, out: Path, scratch: Path, settings: tuple[str, ...]) -> Non
     manifest = Manifest(
         config=config,
         relations=member.schema,
-        trained_on="+".join(map(checksum, files)),
+        trained_on="+".join(checksum(file) for files in ROUNDS for file in files),
         checksums=checksums,
         best_epoch=progress.best_epoch,
         dev=progress.log[progress.best_epoch - 1].dev,

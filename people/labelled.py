@@ -13,6 +13,7 @@ from ipre.extraction.sentences import split_sentences
 from people.corpora import Corpora, read_json_lines
 
 LABELS = Path(__file__).parent / "labels"
+ROUNDS = [sorted((LABELS / f"round-{number}").glob("*.jsonl")) for number in (1, 2)]
 # Each word of the guide: what A is to B if A is a man, and if a woman; then the IPRE relations of which it is one.
 _TABLE = """
 父 子 女 生父 | 母 子 女 生母 | 子 父 母 儿子 | 女 父 母 女儿

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ipre.config.member import BagConfig
 from ipre.corpus.kinship import KINSHIP, ipre_schema, short_name
 from ipre.corpus.mentions import locate
 from ipre.corpus.records import Bag, Sentence, Span, Split
@@ -19,7 +18,6 @@ from ipre.members.bag_plans import View, batches_of
 from ipre.members.base import TrainingPlan
 from ipre.members.one_pass import OnePassMember
 from ipre.nn.losses import targets_of
-from ipre.nn.pretrained import load_pretrained
 from ipre.training.checkpoint import Progress
 from people.corpora import Corpora
 from people.fitting import fit
@@ -68,19 +66,19 @@ class Example(NamedTuple):
 
 
 def train_relations(
-    config: BagConfig,
+    member: OnePassMember,
+    epochs: int,
     labelled: Sequence[Labelled],
     corpora: Corpora,
     states_relation: Mapping[str, float],
     scratch: Path,
-) -> tuple[OnePassMember, Progress, Split]:
-    """The member, its log, and its training pairs. `states_relation` is the name finder's word on each sentence."""
+) -> tuple[Progress, Split]:
+    """The log, and the training pairs. `states_relation` is the name finder's word on each sentence."""
     examples = _with_rates([e for one in labelled if not one.is_validation for e in examples_of(one)], states_relation)
     examples += _distant(corpora, {one.text.text for one in labelled})
     held_out = [e for one in labelled if one.is_validation for e in examples_of(one)]
     dev = _split([e for e in held_out if any(p.is_related for p in e.pairs) or states_relation[e.sentence] > _DOUBTFUL])
-    member = OnePassMember(config, SCHEMA, *load_pretrained(config))
-    return member, fit(member, _plan(examples, member), dev, scratch), _split(examples)
+    return fit(member, _plan(examples, member, epochs), dev, scratch), _split(examples)
 
 
 def examples_of(labelled: Labelled) -> Iterator[Example]:
@@ -182,7 +180,7 @@ def _split(examples: Sequence[Example]) -> Split:
     return Split("pairs", bags, "pair")
 
 
-def _plan(examples: Sequence[Example], member: OnePassMember) -> TrainingPlan:
+def _plan(examples: Sequence[Example], member: OnePassMember, epochs: int) -> TrainingPlan:
     rates = np.array([example.rate for example in examples])
 
     def epoch(rng: np.random.Generator) -> list[int]:
@@ -205,4 +203,4 @@ def _plan(examples: Sequence[Example], member: OnePassMember) -> TrainingPlan:
     def batches(indices: Sequence[int], rng: np.random.Generator) -> list[list[View]]:
         return batches_of([list(views(examples[index], rng)) for index in indices], member.config)
 
-    return TrainingPlan(member.config.epochs, epoch, batches)
+    return TrainingPlan(epochs, epoch, batches)

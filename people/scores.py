@@ -16,7 +16,7 @@ import ipre
 from ipre.corpus.kinship import KINSHIP, short_name
 from ipre.metrics.f1 import Score
 from people.corpora import Corpora, read_json_lines
-from people.labelled import LABELS, Labelled, read_labels
+from people.labelled import LABELS, ROUNDS, Labelled, read_labels
 
 _DIRECTED = ("parent", "grandparent", "uncle", "teacher")
 Item = tuple[str, Hashable]  # its class comes first
@@ -165,7 +165,7 @@ def main(data: Path, tasks: tuple[str, ...], folder: str, threshold: float | Non
     model, corpora = ipre.load(folder, threshold=threshold), Corpora(data)
 
     def labelled() -> list[Labelled]:
-        return [one for file in sorted(LABELS.glob("*.jsonl")) for one in read_labels(file, corpora)]
+        return [one for files in ROUNDS for file in files for one in read_labels(file, corpora)]
 
     every = {
         "wiki-people": lambda: graphs(model, corpora, "wiki-people", errors),
