@@ -42,12 +42,13 @@ from ipre.utils.progress import log, show_messages
 from ipre.utils.trunk_cache import caching_trunk_states
 from people.corpora import Corpora
 from people.labelled import ROUNDS, read_labels
-from people.names import train_name_finder
+from people.names import new_name_finder, train_name_finder
 from people.relations import SCHEMA, train_relations
 
 REVISION, FILE = "8f23c25b06e129b6c986331a13d8d025a92cf0ea", "model.safetensors"
 # The second round of labels follows the mistakes of a model that has learnt the first for this long.
 _FIRST_EPOCHS = 2
+_NAME_EPOCHS = 4
 
 
 @click.command(help=__doc__)
@@ -64,15 +65,18 @@ def main(data: Path, out: Path, scratch: Path, settings: tuple[str, ...]) -> Non
         raise click.ClickException(f"{config.encoder_id} has changed since revision {REVISION}. Name the new one.")
     corpora, depth = Corpora(data), int(config.frozen_share * config.layers)
     first, second = ([one for file in files for one in read_labels(file, corpora)] for files in ROUNDS)
+    finder, member = new_name_finder(depth, first), OnePassMember(config, SCHEMA, *load_pretrained(config))
     # Each part gets the cache to itself, since together they would overfill it.
     with caching_trunk_states(scratch):
-        finder = train_name_finder(first + second, corpora, depth, scratch / "names")
+        train_name_finder(finder, _FIRST_EPOCHS, first, corpora, scratch / "names-1")
         sentences = list(dict.fromkeys(named.text for one in first + second for named, _, _ in one.sentences()))
         chances = {text: found.states_relation for text, found in zip(sentences, finder.find(sentences), strict=True)}
-    member = OnePassMember(config, SCHEMA, *load_pretrained(config))
+        train_name_finder(finder, _NAME_EPOCHS, first + second, corpora, scratch / "names-2")
     with caching_trunk_states(scratch):
-        train_relations(member, _FIRST_EPOCHS, first, corpora, chances, scratch / "round-1")
-        progress, train = train_relations(member, config.epochs, first + second, corpora, chances, scratch / "round-2")
+        train_relations(member, _FIRST_EPOCHS, first, corpora, chances, scratch / "relations-1")
+        progress, train = train_relations(
+            member, config.epochs, first + second, corpora, chances, scratch / "relations-2"
+        )
     store(member, finder, progress, train, published, out)
 
 

@@ -17,8 +17,20 @@ _NAMELESS_KEPT = 0.3
 _CALIBRATING = 256
 
 
-def train_name_finder(labelled: Sequence[Labelled], corpora: Corpora, depth: int, scratch: Path) -> NameFinder:
-    config = MemberConfig(layers=depth, epochs=6, batch_size=32, head_learning_rate=1.5e-3, dropout=0.15, warmup=0.05)
+def new_name_finder(depth: int, labelled: Sequence[Labelled]) -> NameFinder:
+    """An untrained one. Its trunk is most of the work, so it runs in int8 as in prediction, scaled on `labelled`."""
+    config = MemberConfig(layers=depth, batch_size=32, head_learning_rate=1.5e-3, dropout=0.15, warmup=0.05)
+    finder = NameFinder(config, *load_pretrained(config))
+    if int8.is_supported() and finder.device.type == "cpu":
+        with int8.observing(finder.encoder) as ranges:
+            finder.find([one.text for one in random.Random(0).sample(list(_documents(labelled)), _CALIBRATING)])
+        int8.quantize(finder.encoder, ranges, finder.uses_bf16)
+    return finder
+
+
+def train_name_finder(
+    finder: NameFinder, epochs: int, labelled: Sequence[Labelled], corpora: Corpora, scratch: Path
+) -> None:
     rng = random.Random(0)
     train = list(_documents([one for one in labelled if not one.is_validation]))
     train += [
@@ -26,15 +38,8 @@ def train_name_finder(labelled: Sequence[Labelled], corpora: Corpora, depth: int
         for record in corpora.records("names/train.jsonl")
         if (record["persons"] or rng.random() < _NAMELESS_KEPT) and not corpora.is_held_out(record["text"])
     ]
-    finder = NameFinder(config, *load_pretrained(config))
-    if int8.is_supported() and finder.device.type == "cpu":
-        # The trunk is most of the work, and prediction runs it in int8 too.
-        with int8.observing(finder.encoder) as ranges:
-            finder.find([document.text for document in rng.sample(train, min(len(train), _CALIBRATING))])
-        int8.quantize(finder.encoder, ranges, finder.uses_bf16)
     dev = Split("dev", (), "", documents=list(_documents([one for one in labelled if one.is_validation])))
-    fit(finder, finder.plan_training(Split("train", (), "", documents=train)), dev, scratch)
-    return finder
+    fit(finder, finder.plan_training(Split("train", (), "", documents=train))._replace(epochs=epochs), dev, scratch)
 
 
 def _documents(labelled: Sequence[Labelled]) -> Iterator[Document]:

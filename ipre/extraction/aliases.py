@@ -13,7 +13,7 @@ from ipre.utils.simplified import to_simplified
 Names = Sequence[tuple[str, Sequence[Span]]]  # a document's title and sentences, each with the spans of its names
 _ALSO_CALLED = re.compile(
     "(?:^|[，,（(；;。、 又亦也后一])"
-    "(?:[本原又别笔艺小乳学初幼全化曾用谱法英文改更易]{1,2}名|[表小别自又一晚法道谥庙]?[字号]"
+    "(?:[名讳]|[本原又别笔艺小乳学初幼全化曾用谱法英文改更易]{1,2}名|[表小别自又一晚法道谥庙]?[字号]"
     '|[世人又别亦自简昵]称|绰号|外号)[为叫作曰：:]?[“「"]?$'
 )
 _KIN = re.compile("[父母妻夫兄弟姐妹儿孙师友]|[有生之其长次]子|[有生之其长次]女")
@@ -23,9 +23,12 @@ _LATIN_IN_BRACKETS = re.compile("[（(](?:..?[文语][名]?[：:] ?)?")
 _SHARED = re.compile(
     ".|[老小阿大].|.{1,2}(?:氏|某某?|姓|夫人|太太|先生|女士|小姐|皇后|太后|贵?妃|[母父公生爷哥姐叔伯婶嫂])"
 )
+# A consort's life calls her by each of her ranks in turn.
+_CONSORT = re.compile(".*?(.)(?:氏|夫人|皇?太后|[皇王]?后|[贵王]?妃)")
 _PARTS = re.compile("[^ ·]+")
 _REGNAL = re.compile("[一二三四五六七八九十]+世$|大帝$")
 _FARTHEST_INTRODUCTION = 60
+_LONGEST_LIFE = 60  # sentences
 
 
 def people_of(documents: Sequence[Names]) -> list[dict[str, str]]:
@@ -63,6 +66,10 @@ def _within_document(sentences: Names) -> dict[str, str]:
 
     for other, first in _introduced(sentences):
         join(other, first)
+        if len(other) <= 2 and (surname := SURNAME.match(first)):
+            join(surname[0] + other, first)
+    for other, topic in _ranks_of_topic(sentences, list(spelling)):
+        join(other, topic)
     fits: dict[str, list[str]] = defaultdict(list)
     for key in spelling:
         for short in _short_forms(key):
@@ -87,6 +94,15 @@ def _introduced(sentences: Names) -> Iterator[tuple[str, str]]:
                 _ALSO_CALLED.search(between) and not _KIN.search(between)
             ):
                 yield other, first
+
+
+def _ranks_of_topic(sentences: Names, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """In a text that opens with 全皇后, each of 全氏, 全夫人 and 全妃 with that name."""
+    opening = [_key(text[slice(*spans[0])]) for text, spans in sentences[:2] if spans and spans[0][0] <= 3]
+    if opening and len(sentences) <= _LONGEST_LIFE and (topic := _CONSORT.fullmatch(opening[0])):
+        for name in names:
+            if (rank := _CONSORT.fullmatch(name)) and rank[1] == topic[1] and name.startswith(rank[1]):
+                yield name, opening[0]
 
 
 def _short_forms(name: str) -> set[str]:

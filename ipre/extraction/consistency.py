@@ -48,7 +48,9 @@ def one_graph(
         if fact.probability > threshold
     ]
     graph = _Graph({short_name(name): name for name in relations})
-    for fact in sorted(facts, key=lambda fact: -fact.probability):
+    # Those who marry were often lovers first, so a marriage wins however sure the courtship is.
+    married = {id(fact.pairs[0]) for fact in facts if fact.kind == "spouse" and fact.probability > 0.5}
+    for fact in sorted(facts, key=lambda f: (f.kind == "lover" and id(f.pairs[0]) in married, -f.probability)):
         graph.add(fact)
     kept = ((pair, graph.relations.get((pair["head"], pair["tail"]))) for pair in pairs)
     return [pair | {"relations": own} for pair, own in kept if own]
