@@ -3,7 +3,7 @@ layers: 12
 frozen_share: 0.5
 adapter_rank: 32
 learning_rate: 1.5e-3
-epochs: 4
+epochs: 3
 batch_size: 16
 context: 24
 both_ways: false

@@ -49,6 +49,7 @@ class Labelled(NamedTuple):
     text: Named  # people go by their number
     facts: list[Fact]
     is_passage: bool
+    is_hard: bool  # written for the purpose, or drawn because a model was in doubt about it
 
     @property
     def is_validation(self) -> bool:
@@ -68,10 +69,11 @@ class Labelled(NamedTuple):
 
 def read_labels(path: Path, corpora: Corpora | None = None) -> list[Labelled]:
     """`corpora` is needed unless every record holds its own, model-written text."""
-    return [_joined(record, f"{path.stem}-{n}", corpora) for n, record in enumerate(read_json_lines(path), 1)]
+    is_hard = path in ROUNDS[1] or path.stem == "written"
+    return [_joined(one, f"{path.stem}-{n}", corpora, is_hard) for n, one in enumerate(read_json_lines(path), 1)]
 
 
-def _joined(record: Mapping[str, Any], place: str, corpora: Corpora | None) -> Labelled:
+def _joined(record: Mapping[str, Any], place: str, corpora: Corpora | None, is_hard: bool) -> Labelled:
     title, text = "", record.get("text")
     if text is None:
         assert corpora is not None
@@ -91,4 +93,5 @@ def _joined(record: Mapping[str, Any], place: str, corpora: Corpora | None) -> L
         backward = WORDS[reverses[is_woman[0]]][1]
         facts.append(Fact(str(head), str(tail), forward, backward, [(start, end) for start, end in evidence]))
     is_passage = "range" in record or any(fact.evidence for fact in facts)
-    return Labelled(record.get("id", place), named(title, "in_title"), named(text, "mentions"), facts, is_passage)
+    name = record.get("id", place)
+    return Labelled(name, named(title, "in_title"), named(text, "mentions"), facts, is_passage, is_hard)

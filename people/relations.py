@@ -1,6 +1,7 @@
 """Training the relation classifier: on exhaustive labels, and on what the distant corpora do label."""
 
 import random
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -19,6 +20,7 @@ from ipre.members.base import TrainingPlan
 from ipre.members.one_pass import OnePassMember
 from ipre.nn.losses import targets_of
 from ipre.training.checkpoint import Progress
+from ipre.utils.simplified import to_simplified
 from people.corpora import Corpora
 from people.fitting import fit
 from people.labelled import Fact, Labelled
@@ -36,10 +38,12 @@ _PEOPLE12 = {
     "情侣": ("恋人", "喜欢"),
 }
 _DISTANT_WEIGHT, _DISTANT_SHARE, _MOST_DISTANT = 0.5, 0.25, 150
+_CHECKED_SHARE = 0.5
 _LONGEST_DISTANT = 70
 _MOST_UNRELATED = 10  # pairs of one text in one epoch
 _IDLE_SHARE, _DOUBTFUL = 0.06, 0.02
-_RARE = 150
+_RARE, _SHORT = 150, 40
+_RELATION_WORD = re.compile("[父母爸妈妻夫儿女子兄弟姐姊妹哥孙爷奶公婆叔伯舅姑姨侄甥婿媳嫂嫁娶婚师徒生友恋爱欢]")
 
 
 class Order(NamedTuple):
@@ -63,6 +67,7 @@ class Example(NamedTuple):
     sentence: str  # without its context
     rate: float = 1.0  # how often an epoch draws it
     weight: float = 1.0
+    is_hard: bool = False
 
 
 def train_relations(
@@ -94,7 +99,7 @@ def examples_of(labelled: Labelled) -> Iterator[Example]:
                 if text == sentence.text or _between(head, tail, facts) or not _between(head, tail, labelled.facts)
             ]
             if pairs:
-                yield Example(pairs, sentence.text)
+                yield Example(pairs, sentence.text, is_hard=labelled.is_hard)
 
 
 def _between(head: str, tail: str, facts: Sequence[Fact]) -> list[Fact]:
@@ -115,17 +120,18 @@ def _bag(text: str, heads: tuple[Span, ...], tails: tuple[Span, ...]) -> Bag:
 
 
 def _with_rates(examples: Sequence[Example], states_relation: Mapping[str, float]) -> list[Example]:
-    """Rare relations come twice an epoch, and text that plainly states none comes seldom."""
+    """Hard short text and rare relations come twice an epoch, and text that plainly states none comes seldom."""
     names = [{n for pair in e.pairs for order in pair.orders if order for n in order.relations} for e in examples]
     counts = {name: sum(name in own for own in names) for name in KINSHIP}
-    return [
-        example._replace(
-            rate=1 + any(counts[name] < _RARE for name in own)
-            if own
-            else np.clip(10 * states_relation[example.sentence], _IDLE_SHARE, 1)
-        )
-        for example, own in zip(examples, names, strict=True)
-    ]
+
+    def rate(example: Example, own: set[str]) -> float:
+        chance = states_relation[example.sentence]
+        if not own and not (example.is_hard and _RELATION_WORD.search(to_simplified(example.sentence))):
+            return float(np.clip(10 * chance, _IDLE_SHARE, 1))
+        is_short = len(example.pairs[0].bag.sentences[0].text) <= _SHORT
+        return 1 + (any(counts[name] < _RARE for name in own) or (example.is_hard and is_short and not own))
+
+    return [example._replace(rate=rate(example, own)) for example, own in zip(examples, names, strict=True)]
 
 
 def _distant(corpora: Corpora, labelled: set[str]) -> list[Example]:
@@ -163,7 +169,7 @@ def _distant(corpora: Corpora, labelled: set[str]) -> list[Example]:
         ):
             counts[label] += 1
             # DuIE's labels were checked against their sentences; the others' were not.
-            rate, weight = (1.0, 1.0) if backward else (_DISTANT_SHARE, _DISTANT_WEIGHT)
+            rate, weight = (_CHECKED_SHARE, 1.0) if backward else (_DISTANT_SHARE, _DISTANT_WEIGHT)
             examples.append(Example([Pair(bag, (forward, backward))], sentence.text, rate, weight))
     return examples
 

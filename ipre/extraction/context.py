@@ -14,7 +14,7 @@ _SENTENCES_BACK = 3
 # Without a title, a text is about its first person for this many sentences.
 _TOPIC_LASTS = 60
 _MOST_BEFORE = 4
-_BOTH = re.compile("[两兩二]人|他[们們]|她[们們]|[俩倆]|[双雙]方")
+_BOTH = re.compile("[两兩二]人|他[们們]|她[们們]|[俩倆]|[双雙]方|他.{1,12}她|她.{1,12}他|[他她]就?是[他她]的")
 
 
 class Named(NamedTuple):
