@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo bench gpu-check picture test lint install parsers
+.PHONY: demo bench gpu-check picture test lint install parsers encoder
 
 demo: install
-	$(BIN)/ipre demo
+	$(BIN)/ipre extract docs/family.txt --model people --out graph.html
 
-test: parsers lint
+test: parsers lint encoder
 	$(BIN)/pytest -q
 
 # DATA is a corpus to take the sentences from; the default is the demo's sample. TEXT is running text.
@@ -33,6 +33,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 install: $(VENV)/.installed
+
+# The tests of the shipped model need the real encoder, which its first use fetches. Without it they skip, except in CI.
+encoder: install
+	-$(BIN)/python -c "import ipre; ipre.load('people').find_people('王明')"
 
 $(VENV)/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)

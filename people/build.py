@@ -48,7 +48,7 @@ from people.relations import SCHEMA, train_relations
 REVISION, FILE = "8f23c25b06e129b6c986331a13d8d025a92cf0ea", "model.safetensors"
 # The second round of labels follows the mistakes of a model that has learnt the first for this long.
 _FIRST_EPOCHS = 2
-_NAME_EPOCHS = 4
+_NAME_EPOCHS = 3
 
 
 @click.command(help=__doc__)

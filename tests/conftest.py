@@ -6,6 +6,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+USERS_HOME = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface")
+USERS_HUB = Path(os.environ.get("HF_HUB_CACHE") or Path(USERS_HOME, "hub"))
 # Read when huggingface_hub is first imported, here and in every subprocess.
 HOME = Path(tempfile.mkdtemp(prefix="ipre-tests-"))
 os.environ.update(HF_HOME=str(HOME / "hub"), HF_HUB_OFFLINE="1", XDG_CACHE_HOME=str(HOME / "cache"))
