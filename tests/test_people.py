@@ -86,9 +86,8 @@ def test_mentions_have_offsets_and_join_their_person(model):
 
 
 def test_no_name_is_lost_in_a_long_list(model):
-    names = [
-        surname + given for surname in "王李张刘陈杨黄赵吴周" for given in ["建国", "秀英", "志强", "桂兰", "海涛"]
-    ] * 4
+    given_names = ["建国", "秀英", "志强", "桂兰", "海涛"]
+    names = [surname + given for surname in "王李张刘陈杨黄赵吴周" for given in given_names] * 4
     found = model.find_people(f"出席会议的有{'、'.join(names)}。")
     assert [mention["text"] for mention in found] == names
 

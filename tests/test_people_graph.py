@@ -36,6 +36,9 @@ def spans(text, names):
         ("佐藤健一和佐藤正男", {"佐藤健一": "佐藤健一", "佐藤正男": "佐藤正男"}),
         ("安娜·李（Anna Lee）", {"安娜·李": "安娜·李", "Anna Lee": "安娜·李"}),
         ("唐太宗李世民", {"唐太宗": "李世民", "李世民": "李世民"}),
+        ("潘皇后，名淑。潘淑就是潘氏", {"潘皇后": "潘淑", "淑": "潘淑", "潘淑": "潘淑", "潘氏": "潘淑"}),
+        ("沈氏生得一女，乳名青萝", {"沈氏": "沈氏", "青萝": "青萝"}),
+        ("玉姐儿来了，玉姐笑道", {"玉姐儿": "玉姐儿", "玉姐": "玉姐儿"}),
         ("陈华和陳華和陈华", {"陈华": "陈华", "陳華": "陈华"}),
     ],
 )
@@ -57,6 +60,12 @@ def test_a_word_is_a_name_throughout_a_document_or_nowhere():
     texts = ["宝玉道好", "见宝玉", *["宝玉明白"] * 6]
     tagged = [[(0, 3)], [], [(0, 2), (2, 4)], *[[(0, 2)]] * 5]
     assert consistent_names(texts, tagged) == [[(0, 2)], [(1, 3)], *[[(0, 2)]] * 6]
+
+
+def test_two_names_tagged_as_one_are_parted_and_marks_are_left_out():
+    texts = ["青萝红药来了", "叫`青萝", *["青萝和红药"] * 5]
+    tagged = [[(0, 4)], [(1, 4)], *[[(0, 2), (3, 5)]] * 5]
+    assert consistent_names(texts, tagged)[:2] == [[(0, 2), (2, 4)], [(2, 4)]]
 
 
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=4), st.integers(0, 999))
@@ -109,6 +118,11 @@ def test_a_paragraph_that_opens_with_a_new_name_changes_the_topic():
     assert found[-1] == ("韩秋…其父顾川。", [("韩秋", "顾川")])
 
 
+def test_a_long_story_has_no_topic():
+    idle = ["下雨了。"] * 30
+    assert excerpts("沈舟听了不语。", *idle, "其父顾川。", *idle, opens=[True] * 62)[31] is None
+
+
 def graph(*answers, sentences=1, stating=1, threshold=0.5):
     """Each answer is a head, what the tail is to it, the tail and the probability."""
     people = sorted({person for answer in answers for person in answer[:3:2]})
@@ -151,6 +165,11 @@ def test_the_best_supported_reading_wins():
     assert graph(*both("a", "生母", "b", "儿子", 0.9), *both("a", "现妻", "b", "现夫", 0.8)) == mother
     taught = graph(*both("a", "生母", "b", "儿子", 0.9), *both("a", "老师", "b", "学生", 0.8))
     assert taught == mother | {("a", "老师", "b"), ("b", "学生", "a")}
+
+
+def test_lovers_who_marry_are_spouses():
+    answers = *both("a", "恋人", "b", "恋人", 0.99), *both("a", "现妻", "b", "现夫", 0.7)
+    assert graph(*answers) == {("a", "现妻", "b"), ("b", "现夫", "a")}
 
 
 def test_nobody_is_their_own_ancestor():

@@ -13,10 +13,14 @@ from ipre.utils.simplified import to_simplified
 Names = Sequence[tuple[str, Sequence[Span]]]  # a document's title and sentences, each with the spans of its names
 _ALSO_CALLED = re.compile(
     "(?:^|[，,（(；;。、 又亦也后一])"
-    "(?:[名讳]|[本原又别笔艺小乳学初幼全化曾用谱法英文改更易]{1,2}名|[表小别自又一晚法道谥庙]?[字号]"
+    "(?:[本原又别笔艺小乳学初幼全化曾用谱法英文改更易]{1,2}名|[表小别自又一晚法道谥庙]?[字号]"
     '|[世人又别亦自简昵]称|绰号|外号|又[作译]|一作|是为|即(?!位))[为叫作曰：:]?[“「"]?$'
 )
-_KIN = re.compile("[父母妻夫兄弟姐妹儿孙师友]|[有生之其长次]子|[有生之其长次]女")
+_GIVEN_NAME = re.compile("[，,（(]?(?:单?名|讳)")
+# After any of these, a further name is somebody else's.
+_ANOTHER = re.compile(
+    "[父母妻夫兄弟姐妹儿孙师友妾婢仆徒丫]|[有生之其长次幼独养义公一二两三四五][子女]|[庶所]出|[一两那这][个位人]"
+)
 _RULER = re.compile("(?:[帝宗祖后妃]|公主|..王)$")
 _LATIN_IN_BRACKETS = re.compile("[（(](?:..?[文语][名]?[：:] ?)?")
 # Many people go by each of these, so one says nothing of another document's.
@@ -29,6 +33,9 @@ _PARTS = re.compile("[^ ·]+")
 _REGNAL = re.compile("[一二三四五六七八九十]+世$|大帝$")
 _FARTHEST_INTRODUCTION = 60
 _LONGEST_LIFE = 60  # sentences
+# Names that meet in this many sentences are two people, whatever one sentence seems to say.
+_MEETINGS = 4
+_FREQUENT = 5  # sentences
 
 
 def people_of(documents: Sequence[Names]) -> list[dict[str, str]]:
@@ -49,10 +56,13 @@ def people_of(documents: Sequence[Names]) -> list[dict[str, str]]:
 
 
 def _within_document(sentences: Names) -> dict[str, str]:
-    counts = Counter(text[slice(*span)] for text, spans in sentences for span in spans)
-    spelling: dict[str, str] = {}
-    for name, _ in counts.most_common():
-        spelling.setdefault(_key(name), name)
+    written = Counter(text[slice(*span)] for text, spans in sentences for span in spans)
+    key_of = {name: _key(name) for name, _ in written.most_common()}
+    spelling = {key: name for name, key in reversed(key_of.items())}
+    places: dict[str, set[int]] = defaultdict(set)
+    for number, (text, spans) in enumerate(sentences):
+        for span in spans:
+            places[key_of[text[slice(*span)]]].add(number)
     joined: dict[str, str] = {}
 
     def person(key: str) -> str:
@@ -61,23 +71,42 @@ def _within_document(sentences: Names) -> dict[str, str]:
         return key
 
     def join(key: str, to: str) -> None:
-        if key not in joined and person(to) != key:
+        if key in spelling and key not in joined and person(to) != key:
             joined[key] = to
 
     for other, first in _introduced(sentences):
-        join(other, first)
-        if len(other) <= 2 and (surname := SURNAME.match(first)):
-            join(surname[0] + other, first)
+        if len(places[other] & places[first]) < _MEETINGS or _RULER.search(other):
+            join(other, first)
+            if len(other) <= 2:
+                join((SURNAME.match(first) or first)[0] + other, first)
     for other, topic in _ranks_of_topic(sentences, list(spelling)):
         join(other, topic)
     fits: dict[str, list[str]] = defaultdict(list)
     for key in spelling:
+        if len(key) > 2 and key.endswith("儿") and key[:-1] in spelling:
+            join(key, key[:-1])
         for short in _short_forms(key):
             fits[short].append(key)
     for short in sorted(spelling, key=len, reverse=True):
-        if len(people := {person(key) for key in fits[short]} - {person(short)}) == 1:
+        # A stray character, once tagged with a frequent name, makes no rival to the full name.
+        is_frequent = len(places[short]) >= _FREQUENT
+        full = [key for key in fits[short] if not is_frequent or len(places[key]) > 1 or SURNAME.match(key)]
+        if len(people := {person(key) for key in full} - {person(short)}) == 1:
             join(short, people.pop())
-    return {name: spelling[person(_key(name))] for name in counts}
+
+    groups: dict[str, list[str]] = defaultdict(list)
+    for key in spelling:
+        groups[person(key)].append(key)
+    # 甄 or 潘皇后 may open the text, but 甄士隐 or 潘淑 tells who is meant.
+    called = {
+        first: first if not _SHARED.fullmatch(first) else max(own, key=lambda key: _telling(key, first))
+        for first, own in groups.items()
+    }
+    return {name: spelling[called[person(key_of[name])]] for name in written}
+
+
+def _telling(name: str, first: str) -> tuple[bool, bool]:
+    return not _SHARED.fullmatch(name) and (name[0] == first[0] or bool(SURNAME.match(name))), name == first
 
 
 def _introduced(sentences: Names) -> Iterator[tuple[str, str]]:
@@ -90,8 +119,10 @@ def _introduced(sentences: Names) -> Iterator[tuple[str, str]]:
             between = to_simplified(text[end:next_start])
             if not between and _RULER.search(first):
                 yield first, other
-            elif (_LATIN_IN_BRACKETS.fullmatch(between) and other.isascii()) or (
-                _ALSO_CALLED.search(between) and not _KIN.search(between)
+            elif (
+                (_LATIN_IN_BRACKETS.fullmatch(between) and other.isascii())
+                or _GIVEN_NAME.fullmatch(between)
+                or (_ALSO_CALLED.search(between) and not _ANOTHER.search(between))
             ):
                 yield other, first
 
@@ -116,14 +147,12 @@ def _short_forms(name: str) -> set[str]:
         return {_REGNAL.sub("", name)}
     if name.isascii() or _SHARED.fullmatch(name):
         return set()
-    forms = {name[:-1]} if len(name) > 2 and name.endswith("儿") else set()
     if (surname := SURNAME.match(name)) and len(name) - surname.end() in (1, 2):
-        forms |= {surname[0], name[surname.end() :]}
-    elif len(name) in (2, 3):
-        forms.add(name[1:])
-    elif len(name) in (4, 5):  # a Japanese name, or a surname of two characters
-        forms |= {name[:2], name[-2:]}
-    return forms - {""}
+        return {surname[0], name[surname.end() :]}
+    if len(name) in (2, 3):
+        return {name[1:]}
+    # A Japanese name, or a surname of two characters.
+    return {name[:2], name[-2:]} if len(name) in (4, 5) else set()
 
 
 def _key(name: str) -> str:

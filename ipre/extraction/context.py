@@ -14,6 +14,7 @@ _SENTENCES_BACK = 3
 # Without a title, a text is about its first person for this many sentences.
 _TOPIC_LASTS = 60
 _MOST_BEFORE = 4
+_INTRODUCING = re.compile(r"[，,（(\s是为為字]|出?生[于於]")
 _BOTH = re.compile("[两兩二]人|他[们們]|她[们們]|[俩倆]|[双雙]方|他.{1,12}她|她.{1,12}他|[他她]就?是[他她]的")
 
 
@@ -65,12 +66,17 @@ def with_context(title: Named, sentences: Sequence[Named], opens_paragraph: Sequ
                 before = topic + before
         yield _excerpt(before, sentence)
 
-        opens_with_name = bool(sentence.mentions) and sentence.mentions[0][0][0] == 0
-        # A paragraph that opens with a name brings a new topic, unless it goes on about one who was just named.
-        if not titled and (not number or (opens_paragraph[number] and opens_with_name)):
+        # A short text is about its first person. Later, a paragraph that introduces someone brings a new topic.
+        opens_text = not number and len(sentences) <= _TOPIC_LASTS
+        if not titled and (opens_text or (opens_paragraph[number] and _introduces(sentence))):
             is_new = not number or topic is None or sentence.mentions[0][1] not in before.spans
             if is_new and (lead := _lead(sentence)) is not None:
                 topic, since = lead, number
+
+
+def _introduces(sentence: Named) -> bool:
+    """Whether it opens as a life does (某某，… or 某某是…), and not as a story goes on (某某听了…)."""
+    return any(start == 0 and _INTRODUCING.match(sentence.text, end) for (start, end), _ in sentence.mentions[:1])
 
 
 def _lead(sentence: Named) -> Named | None:
