@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ipre.metrics.f1 import Evaluation
     from ipre.model import Model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Data",
     "Evaluation",

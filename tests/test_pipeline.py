@@ -51,6 +51,14 @@ def test_the_demo_writes_both_submissions():
     assert len(first_column("ipre-demo/submissions/result_bag.txt")) == 150
 
 
+def test_the_trunk_recipe_has_fifteen_members_on_one_trunk():
+    members = load_recipe("trunk").members.values()
+    assert len({config.seed for config in members}) == 15
+    assert {(c.layout, c.encoder, c.layers, int(c.frozen_share * c.layers)) for c in members} == {
+        ("one-pass", "bert", 9, 6)
+    }
+
+
 @pytest.mark.parametrize("name", ["paper", "laptop"])
 def test_a_recipe_has_fifteen_varied_members(name):
     members = load_recipe(name).members

@@ -36,3 +36,10 @@ def test_a_format_1_model_keeps_the_settings_that_it_was_made_with():
     config = model.members[2].manifest.config
     assert (config.layout, config.both_ways, config.scout, config.frozen_share) == ("marked", False, False, 0)
     assert (model.folder.method.selection, model.folder.weights) == ("paper", [1, 1, 1])
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_format_3_ensemble_of_adapters_on_one_trunk(exact):
+    model = ipre.load(FORMAT_1.with_name("format-3") / "ensemble", exact=exact)
+    (found,) = model.predict(SENTENCE, "王明", "李华")["relations"]
+    assert (len(model.members), found["relation"], found["probability"]) == (2, "父亲", pytest.approx(0.971, abs=1e-3))

@@ -113,7 +113,7 @@ class MemberConfig(Settings):
 
     @property
     def reads_all_pairs(self) -> bool:
-        """Whether one encoding of a sentence answers all its pairs, given an encoder that allows it."""
+        """Whether one encoding of a sentence answers all its pairs."""
         return False
 
     @property
@@ -138,13 +138,16 @@ PAPER_DEFAULTS = {
     "random_mention": True,
     "token_noise": 0.005,
 }
+# The markers start from nothing, so they gain more from many small steps than from a few large ones.
+_ONE_PASS_DEFAULTS = {"adapter_rank": 16, "batch_size": 8, "oversample_to": 60}
+_LAYOUT_DEFAULTS: dict[str, Mapping[str, Any]] = {"joined": PAPER_DEFAULTS, "one-pass": _ONE_PASS_DEFAULTS}
 
 
 class BagConfig(MemberConfig):
-    """The defaults measured best on IPRE-lite. `layout: joined` brings the paper's in their place."""
+    """The defaults measured best on IPRE-lite. Each other layout brings some of its own in their place."""
 
     kind: Literal["bag"] = "bag"
-    layout: Literal["auto", "one-pass", "marked", "joined"] = "marked"
+    layout: Literal["marked", "one-pass", "joined"] = "marked"
     features: Literal["v1", "v2", "v3"] = "v3"
     pooling: Literal["max", "attention"] = "attention"
     dense: bool = True
@@ -164,8 +167,8 @@ class BagConfig(MemberConfig):
 
     @model_validator(mode="before")
     @classmethod
-    def _paper_defaults(cls, values: Any) -> Any:
-        return PAPER_DEFAULTS | values if isinstance(values, dict) and values.get("layout") == "joined" else values
+    def _layout_defaults(cls, values: Any) -> Any:
+        return {**_LAYOUT_DEFAULTS.get(str(values.get("layout")), {}), **values} if isinstance(values, dict) else values
 
     @classmethod
     def defaults_taken(cls, defaults: Mapping[str, Any], stated: Mapping[str, Any], has_file: bool) -> dict[str, Any]:
@@ -178,7 +181,7 @@ class BagConfig(MemberConfig):
 
     @property
     def reads_all_pairs(self) -> bool:
-        return self.layout in ("auto", "one-pass")
+        return self.layout == "one-pass"
 
 
 class KsbertConfig(MemberConfig):

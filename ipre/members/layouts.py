@@ -19,8 +19,8 @@ def build(
     """See `ipre.members.registry.build_member`."""
     if schema.entities:
         raise IpreError("This data has entities to find, which only KSBERT does. Use the config ksbert.")
-    if config.reads_all_pairs and isinstance(backbone.model, Bert):
-        return OnePassMember(config, schema, backbone, tokenizer)
-    if config.layout == "one-pass":
+    if not config.reads_all_pairs:
+        return WindowedMember(config, schema, backbone, tokenizer)
+    if not isinstance(backbone.model, Bert):
         raise IpreError(f"The one-pass layout needs BERT, ERNIE or RoBERTa, which {config.encoder} is not. Use marked.")
-    return WindowedMember(config, schema, backbone, tokenizer)
+    return OnePassMember(config, schema, backbone, tokenizer)
