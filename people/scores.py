@@ -2,9 +2,11 @@
 
 python -m people.scores DATA [TASK]... [--model FOLDER] [--errors]
 
-The tasks are wiki-people, duie-people, names, names-test, statements, relations and agreement; by default all.
+The tasks are wiki-people, duie-people, names, names-test, statements, statements-test, relations, novel and
+agreement; by default all.
 """
 
+import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +16,7 @@ import click
 
 import ipre
 from ipre.corpus.kinship import KINSHIP, short_name
+from ipre.extraction.pipeline import ExtractedPairs
 from ipre.metrics.f1 import Score
 from people.corpora import Corpora, read_json_lines
 from people.labelled import LABELS, ROUNDS, Labelled, read_labels
@@ -113,8 +116,8 @@ def _is_wholly_right(labelled: Labelled, wanted: set[Item], said: set[Item]) -> 
     return stated <= said and edges[0] == edges[1]
 
 
-def statements(model: ipre.Model, errors: bool) -> None:
-    path = LABELS / "checks" / "statements.jsonl"
+def statements(model: ipre.Model, split: str, errors: bool) -> None:
+    path = LABELS / "checks" / f"statements-{split}.jsonl"
     outcomes: dict[str, list[bool]] = defaultdict(list)
     for record, labelled in zip(read_json_lines(path), read_labels(path), strict=True):
         wanted, said = _wanted_and_said(model, labelled)
@@ -133,6 +136,30 @@ def relations(model: ipre.Model, labelled: Sequence[Labelled], errors: bool) -> 
     gold, found = zip(*(_wanted_and_said(model, one) for one in held_out), strict=True)
     print_errors((f"{one.text.text} {_people(one)}" for one in held_out), gold, found) if errors else None
     print_scores("Relation", gold, found)
+
+
+def novel(model: ipre.Model, corpora: Corpora) -> None:
+    """The listed parents and spouses that are found in the whole novel, and 100 edges at random, to be judged."""
+    folder = corpora.folder / "novel"
+    pairs = model.extract(folder / "hongloumeng.txt")
+    assert isinstance(pairs, ExtractedPairs)
+    aliases = json.loads((folder / "aliases.json").read_text(encoding="utf-8"))
+    person_of = {alias: person for person, own in aliases.items() for alias in own} | {one: one for one in aliases}
+    listed = set()
+    for first, second, word, *_ in csv.reader((folder / "relations.csv").read_text(encoding="utf-8").splitlines()):
+        if word in _NOVEL_WORDS:
+            listed.add(edge_of(person_of.get(second, second), _NOVEL_WORDS[word], person_of.get(first, first)))
+    found = {
+        edge_of(person_of.get(p["head"], p["head"]), r["relation"], person_of.get(p["tail"], p["tail"]))
+        for p in pairs
+        for r in p["relations"]
+    }
+    print(f"\nFound {len(listed & found)} of {len(listed)} listed parents and spouses.")
+    edges = {edge_of(p["head"], r["relation"], p["tail"]): (p, r) for p in reversed(pairs) for r in p["relations"]}
+    print(f"\n{len(pairs.people)} people, {len(edges)} edges. A sample:")
+    for pair, relation in random.Random(0).sample(list(edges.values()), min(100, len(edges))):
+        stated = pair["head"], short_name(relation["relation"]), pair["tail"], relation["probability"]
+        print(*stated, relation["sentences"][0]["text"])
 
 
 def agreement(labelled: Sequence[Labelled], corpora: Corpora) -> None:
@@ -172,8 +199,10 @@ def main(data: Path, tasks: tuple[str, ...], folder: str, threshold: float | Non
         "duie-people": lambda: graphs(model, corpora, "duie-people", errors),
         "names": lambda: names(model, corpora, ["dev"], errors),
         "names-test": lambda: names(model, corpora, ["test"], errors),
-        "statements": lambda: statements(model, errors),
+        "statements": lambda: statements(model, "dev", errors),
+        "statements-test": lambda: statements(model, "test", errors),
         "relations": lambda: relations(model, labelled(), errors),
+        "novel": lambda: novel(model, corpora),
         "agreement": lambda: agreement(labelled(), corpora),
     }
     for task in tasks or every:

@@ -109,6 +109,13 @@ def test_it_is_the_default_and_its_people_read_back(encoder):
     assert {path: path.stat().st_mtime_ns for path in PEOPLE.rglob("*")} == before
 
 
+def test_namesakes_read_back(encoder):
+    write("docs.csv", "title,text\n张德明,其妻王氏是苏州人。\n李国华,其妻王氏是杭州人。\n")
+    found = facts(json_lines(cli("extract", "docs.csv", "--people", "people.csv").stdout))
+    assert {("张德明", "现妻", "王氏#1"), ("李国华", "现妻", "王氏#2")} <= found
+    assert facts(json_lines(cli("extract", "docs.csv", "--names", "people.csv").stdout)) == found
+
+
 def test_a_users_model_takes_its_name_finder(encoder, family):
     found = ipre.load(family.path).find_people("沈怀舟的母亲温顺，认识佐藤健一。")
     assert [mention["text"] for mention in found] == ["沈怀舟", "佐藤健一"]
@@ -138,7 +145,7 @@ def test_labels_hold_no_text_of_a_corpus_and_no_check_is_trained_on():
 
     trained = records(ROUNDS[0] + ROUNDS[1])
     assert all(("text" in record) != ("source" in record) for record in trained)
-    checks = {record["text"] for record in records([LABELS / "checks" / "statements.jsonl"])}
+    checks = {record["text"] for record in records(LABELS.glob("checks/statements-*"))}
     assert checks.isdisjoint(record.get("text") for record in trained)
 
 

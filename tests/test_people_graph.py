@@ -13,6 +13,7 @@ from ipre.encoding.name_tags import best_names, tags_of
 from ipre.extraction.aliases import people_of
 from ipre.extraction.consistency import one_graph
 from ipre.extraction.context import Named, with_context
+from ipre.extraction.listed import listed_people
 from ipre.extraction.names import consistent_names
 from ipre.extraction.people import mentions_in, name_documents
 from ipre.extraction.sentences import read_sentences
@@ -39,18 +40,46 @@ def spans(text, names):
         ("潘皇后，名淑。潘淑就是潘氏", {"潘皇后": "潘淑", "淑": "潘淑", "潘淑": "潘淑", "潘氏": "潘淑"}),
         ("沈氏生得一女，乳名青萝", {"沈氏": "沈氏", "青萝": "青萝"}),
         ("玉姐儿来了，玉姐笑道", {"玉姐儿": "玉姐儿", "玉姐": "玉姐儿"}),
+        ("司马衷即位，是为晋惠帝", {"司马衷": "司马衷", "晋惠帝": "司马衷"}),
         ("陈华和陳華和陈华", {"陈华": "陈华", "陳華": "陈华"}),
     ],
 )
 def test_a_name_joins_its_person_where_only_one_fits(text, expected):
-    assert people_of(
-        [[(text, spans(text, " ".join(expected).replace("Anna Lee", "")) + [(5, 13)] * ("Anna" in text))]]
-    ) == [expected]
+    found = spans(text, " ".join(expected).replace("Anna Lee", "")) + [(5, 13)] * ("Anna" in text)
+    assert people_of({1: [(text, found)]}) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("带着王皇后李贵妃去了", "王皇后 李贵妃"),
+        ("汉武帝卫皇后生了太子", "汉武帝 卫皇后"),
+        ("刘启去世，太子即位，是为汉武帝", "刘启 汉武帝"),
+        ("王明最好的搭档，即李华", "王明 李华"),
+        ("王皇后，太原人，母亲是王夫人", "王皇后 王夫人"),
+        ("乔治·布什的儿子是乔治·沃克·布什", "乔治·布什 乔治·沃克·布什"),
+        ("李雪的女儿是李雪儿", "李雪 李雪儿"),
+    ],
+)
+def test_two_people_are_not_joined(text, names):
+    assert people_of({1: [(text, spans(text, names))]}) == [{name: name for name in names.split()}]
+
+
+def test_a_list_matches_either_script_namesakes_by_document_and_tagged_single_characters():
+    listed = {name: name for name in ("陈华", "曹操", "王氏#1", "王氏#3")}
+    texts = [["陳華娶王氏"], ["王氏和曹操", "操在操场"], ["王氏"]]
+    found = listed_people(listed, [1, 2, 3], texts, [[[]], [[], [(0, 1)]], [[]]])
+    assert [one.mentions for document in found for one in document] == [
+        [((0, 2), "陈华"), ((3, 5), "王氏#1")],
+        [((3, 5), "曹操")],
+        [((0, 1), "曹操")],
+        [((0, 2), "王氏#3")],
+    ]
 
 
 def test_namesakes_in_two_documents_stay_apart_and_full_names_join():
     documents = [[(text, spans(text, "王氏 沈舟 李氏"))] for text in ("沈舟娶王氏", "王氏和沈舟和李氏")]
-    assert people_of(documents) == [
+    assert people_of(dict(enumerate(documents, 1))) == [
         {"沈舟": "沈舟", "王氏": "王氏#1"},
         {"王氏": "王氏#2", "沈舟": "沈舟", "李氏": "李氏"},
     ]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from ipre.corpus.gazetteer import folded
@@ -14,14 +14,17 @@ Names = Sequence[tuple[str, Sequence[Span]]]  # a document's title and sentences
 _ALSO_CALLED = re.compile(
     "(?:^|[，,（(；;。、 又亦也后一])"
     "(?:[本原又别笔艺小乳学初幼全化曾用谱法英文改更易]{1,2}名|[表小别自又一晚法道谥庙]?[字号]"
-    '|[世人又别亦自简昵]称|绰号|外号|又[作译]|一作|是为|即(?!位))[为叫作曰：:]?[“「"]?$'
+    '|[世人又别亦自简昵]称|绰号|外号|又[作译]|一作)[为叫作曰：:]?[“「"]?$'
 )
-_GIVEN_NAME = re.compile("[，,（(]?(?:单?名|讳)")
+# These introduce another name only where nothing else stands between the two.
+_THAT_IS = re.compile("[，,（(]?(?:单?名|讳)|(?:即位|继位|登基|称帝)?[，,（(](?:是为|即)")
+_RELATIVE_IS = re.compile(".{0,10}(?:[父母妻夫兄弟姐妹哥儿孙亲师友]|[的之其长次儿孙妻]子|[的之其长次孙]女)[是为叫]?")
 # After any of these, a further name is somebody else's.
 _ANOTHER = re.compile(
     "[父母妻夫兄弟姐妹儿孙师友妾婢仆徒丫]|[有生之其长次幼独养义公一二两三四五][子女]|[庶所]出|[一两那这][个位人]"
 )
 _RULER = re.compile("(?:[帝宗祖后妃]|公主|..王)$")
+_KING = re.compile("[帝宗祖王]$")
 _LATIN_IN_BRACKETS = re.compile("[（(](?:..?[文语][名]?[：:] ?)?")
 # Many people go by each of these, so one says nothing of another document's.
 _SHARED = re.compile(
@@ -38,31 +41,42 @@ _MEETINGS = 4
 _FREQUENT = 5  # sentences
 
 
-def people_of(documents: Sequence[Names]) -> list[dict[str, str]]:
-    """For each document, the person that each of its names stands for. A person goes by their fullest name."""
-    found = list(map(_within_document, documents))
+def people_of(documents: Mapping[int, Names]) -> list[dict[str, str]]:
+    """For each numbered document, the person that each of its names stands for, under their fullest name."""
+    found = list(map(_within_document, documents.values()))
     spelling: dict[str, str] = {}
     homes: dict[str, list[int]] = defaultdict(list)
     for number, own in enumerate(found):
         for person in dict.fromkeys(own.values()):
-            spelling.setdefault(_key(person), person)
-            homes[_key(person)].append(number)
+            spelling.setdefault(name_key(person), person)
+            homes[name_key(person)].append(number)
 
     def across_documents(person: str, number: int) -> str:
-        key = _key(person)
-        return f"{person}#{number + 1}" if len(homes[key]) > 1 and _SHARED.fullmatch(key) else spelling[key]
+        key = name_key(person)
+        return namesake(person, number) if len(homes[key]) > 1 and _SHARED.fullmatch(key) else spelling[key]
 
-    return [{name: across_documents(person, n) for name, person in own.items()} for n, own in enumerate(found)]
+    numbered = zip(documents, found, strict=True)
+    return [{name: across_documents(person, number) for name, person in own.items()} for number, own in numbered]
+
+
+def namesake(name: str, document: int) -> str:
+    """What the bearer of a common name is called, who is known only in one document."""
+    return f"{name}#{document}"
 
 
 def _within_document(sentences: Names) -> dict[str, str]:
     written = Counter(text[slice(*span)] for text, spans in sentences for span in spans)
-    key_of = {name: _key(name) for name, _ in written.most_common()}
+    key_of = {name: name_key(name) for name, _ in written.most_common()}
     spelling = {key: name for name, key in reversed(key_of.items())}
     places: dict[str, set[int]] = defaultdict(set)
     for number, (text, spans) in enumerate(sentences):
         for span in spans:
             places[key_of[text[slice(*span)]]].add(number)
+    relatives: dict[str, set[str]] = defaultdict(set)
+    for first, between, other in _neighbours(sentences):
+        if first != other and _RELATIVE_IS.fullmatch(between):
+            relatives[first].add(other)
+            relatives[other].add(first)
     joined: dict[str, str] = {}
 
     def person(key: str) -> str:
@@ -71,7 +85,8 @@ def _within_document(sentences: Names) -> dict[str, str]:
         return key
 
     def join(key: str, to: str) -> None:
-        if key in spelling and key not in joined and person(to) != key:
+        is_relative = any(person(relative) == person(to) for relative in relatives[key])
+        if key in spelling and key not in joined and person(to) != key and not is_relative:
             joined[key] = to
 
     for other, first in _introduced(sentences):
@@ -85,7 +100,7 @@ def _within_document(sentences: Names) -> dict[str, str]:
     for key in spelling:
         if len(key) > 2 and key.endswith("儿") and key[:-1] in spelling:
             join(key, key[:-1])
-        for short in _short_forms(key):
+        for short in short_forms(key):
             fits[short].append(key)
     for short in sorted(spelling, key=len, reverse=True):
         # A stray character, once tagged with a frequent name, makes no rival to the full name.
@@ -109,34 +124,45 @@ def _telling(name: str, first: str) -> tuple[bool, bool]:
     return not _SHARED.fullmatch(name) and (name[0] == first[0] or bool(SURNAME.match(name))), name == first
 
 
-def _introduced(sentences: Names) -> Iterator[tuple[str, str]]:
-    """Each name that the text gives as another one of the name before it, with that name."""
+def _neighbours(sentences: Names) -> Iterator[tuple[str, str, str]]:
+    """Each name, the text up to the next one if that is near, and the next."""
     for text, spans in sentences:
         for (start, end), (next_start, next_end) in pairwise(spans):
-            first, other = _key(text[start:end]), _key(text[next_start:next_end])
-            if next_start - end > _FARTHEST_INTRODUCTION:
-                continue
-            between = to_simplified(text[end:next_start])
-            if not between and _RULER.search(first):
+            if next_start - end <= _FARTHEST_INTRODUCTION:
+                yield (
+                    name_key(text[start:end]),
+                    to_simplified(text[end:next_start]),
+                    name_key(text[next_start:next_end]),
+                )
+
+
+def _introduced(sentences: Names) -> Iterator[tuple[str, str]]:
+    """Each name that the text gives as another one of the name before it, with that name."""
+    for first, between, other in _neighbours(sentences):
+        if not between and _RULER.search(first):
+            # 唐太宗李世民 and 孝定太后李氏 are one person each, but 汉武帝卫皇后 and 汉武帝王氏 are two.
+            is_consort = _CONSORT.fullmatch(other) and (_KING.search(first) or not other.endswith("氏"))
+            if not is_consort and not _RULER.search(other):
                 yield first, other
-            elif (
-                (_LATIN_IN_BRACKETS.fullmatch(between) and other.isascii())
-                or _GIVEN_NAME.fullmatch(between)
-                or (_ALSO_CALLED.search(between) and not _ANOTHER.search(between))
-            ):
-                yield other, first
+        elif (
+            (_LATIN_IN_BRACKETS.fullmatch(between) and other.isascii())
+            or _THAT_IS.fullmatch(between)
+            or (_ALSO_CALLED.search(between) and not _ANOTHER.search(between))
+        ):
+            yield other, first
 
 
 def _ranks_of_topic(sentences: Names, names: Sequence[str]) -> Iterator[tuple[str, str]]:
     """In a text that opens with 全皇后, each of 全氏, 全夫人 and 全妃 with that name."""
-    opening = [_key(text[slice(*spans[0])]) for text, spans in sentences[:2] if spans and spans[0][0] <= 3]
+    opening = [name_key(text[slice(*spans[0])]) for text, spans in sentences[:2] if spans and spans[0][0] <= 3]
     if opening and len(sentences) <= _LONGEST_LIFE and (topic := _CONSORT.fullmatch(opening[0])):
         for name in names:
             if (rank := _CONSORT.fullmatch(name)) and rank[1] == topic[1] and name.startswith(rank[1]):
                 yield name, opening[0]
 
 
-def _short_forms(name: str) -> set[str]:
+def short_forms(name: str) -> set[str]:
+    """What a person with this name may be called for short."""
     if len(parts := _PARTS.findall(name)) > 1:
         bare = [_REGNAL.sub("", part) for part in parts]
         joint = "·" if "·" in name else " "
@@ -155,5 +181,6 @@ def _short_forms(name: str) -> set[str]:
     return {name[:2], name[-2:]} if len(name) in (4, 5) else set()
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
+    """The same in either script, letter case and width. It is as long as the name."""
     return folded(to_simplified(name))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ipre.corpus.records import Bag, Sentence, Span
 from ipre.errors import first_few
 from ipre.extraction.context import Mention, with_context
-from ipre.extraction.people import NamedDocument
+from ipre.extraction.people import NamedDocument, people_in
 from ipre.utils.progress import log
 
 # Up to these sizes a sentence gives every pair. Beyond them the work would grow with the cube of its length.
@@ -36,9 +36,9 @@ def build_bags(documents: Sequence[NamedDocument], pairing: Pairing) -> list[Bag
                 sentence._replace(head_spans=sentence.tail_spans, tail_spans=sentence.head_spans)
             )
 
-    count = len({person for document in documents for named in document.named for _, person in named.mentions})
+    count = len(people_in(documents))
     sentences = sum(len(document.named) for document in documents)
-    log.info("%d sentences, %d people, %d ordered pairs to ask about.", sentences, count, len(by_pair))
+    log.info("Sentences: %d. People: %d. Ordered pairs to ask about: %d.", sentences, count, len(by_pair))
     if crowded:
         log.warning(
             "Line %s: a sentence has over %d people or %d characters, so each name is paired only with the next %d "

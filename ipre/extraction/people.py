@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, NamedTuple, TypedDict, TypeVar
 
-from ipre.corpus.gazetteer import Gazetteer, folded, without_overlaps
 from ipre.corpus.readers.cells import join_tokens
 from ipre.corpus.records import Span
-from ipre.errors import first_few
 from ipre.extraction.aliases import people_of
 from ipre.extraction.context import Named
+from ipre.extraction.listed import listed_people
 from ipre.extraction.name_lists import Names, read_names
 from ipre.extraction.names import consistent_names, names_by_jieba
 from ipre.extraction.sentences import TextSentence
-from ipre.utils.progress import log
 
 if TYPE_CHECKING:
     from ipre.members.name_finder import NameFinder
@@ -55,18 +53,17 @@ def name_documents(
     person_of = None if names is None else read_names(names)
     found = [] if finder is None else finder.find(flat)
     chances = _dealt([one.states_relation for one in found] or [1.0] * len(flat), texts)
+    numbers = [own[0].document + 1 for own in documents]
+    tagged = _dealt([one.spans for one in found] or [[]] * len(flat), texts)
 
     if person_of is not None:
-        named = _dealt(_listed(flat, person_of), texts)
+        named = listed_people(person_of, numbers, texts, tagged)
     else:
-        if finder is None:
-            spans = _dealt(names_by_jieba(flat), texts)
-        else:
-            spans = list(map(consistent_names, texts, _dealt([one.spans for one in found], texts)))
+        spans = _dealt(names_by_jieba(flat), texts) if finder is None else list(map(consistent_names, texts, tagged))
         placed = [list(zip(*own, strict=True)) for own in zip(texts, spans, strict=True)]
         named = [
             [Named(text, [(span, people[text[slice(*span)]]) for span in own]) for text, own in document]
-            for document, people in zip(placed, people_of(placed), strict=True)
+            for document, people in zip(placed, people_of(dict(zip(numbers, placed, strict=True))), strict=True)
         ]
     return [NamedDocument(n[0], own, n[1:], c[1:]) for own, n, c in zip(documents, named, chances, strict=True)]
 
@@ -93,7 +90,9 @@ def people_in(documents: Sequence[NamedDocument]) -> list[Person]:
     # One character would match all over a text, were the list read back.
     people = [
         Person(
-            name=person, aliases=[n for n, _ in own.most_common() if n != person and len(n) > 1], mentions=own.total()
+            name=person,
+            aliases=[n for n, _ in own.most_common() if n != person.partition("#")[0] and len(n) > 1],
+            mentions=own.total(),
         )
         for person, own in counts.items()
     ]
@@ -104,20 +103,6 @@ def _dealt(items: Sequence[Item], groups: Sequence[Sequence[object]]) -> list[li
     """The items in groups of the same sizes."""
     remaining = iter(items)
     return [list(islice(remaining, len(group))) for group in groups]
-
-
-def _listed(texts: Sequence[str], person_of: dict[str, str]) -> list[Named]:
-    gazetteer = Gazetteer(person_of)
-    found = [
-        Named(
-            text, [(span, person_of[folded(text[slice(*span)])]) for span in without_overlaps(gazetteer.matches(text))]
-        )
-        for text in texts
-    ]
-    named = {person for one in found for _, person in one.mentions}
-    if absent := [person for person in dict.fromkeys(person_of.values()) if person not in named]:
-        log.warning("The text never names %s.", first_few(absent))
-    return found
 
 
 def _places(sentence: TextSentence) -> list[int]:

@@ -30,7 +30,7 @@ def extract_relations(classifier: Classifier, sentences: Sequence[TextSentence],
     networks = classifier.folder.networks()
     # A model with a name finder of its own was trained, together with it, on sentences in their context.
     knows_context = classifier.folder.name_finder is not None
-    finder = classifier.name_finder if names is None or (knows_context and not classifier.exact) else None
+    finder = classifier.name_finder if names is None or knows_context else None
     documents = name_documents(sentences, names, finder)
     one_pass = all(network.manifest.config.reads_all_pairs for network in networks)
     least_chance = _LEAST_CHANCE if knows_context and not classifier.exact else 0.0
