@@ -24,8 +24,8 @@ from ipre.errors import IpreError, MembersFailed, Option, OptionError
 from ipre.evaluation.comparison import Standing, compare_models, models_in, usual_schema_at
 from ipre.evaluation.result_files import read_legend
 from ipre.evaluation.scoring import answered_by, answered_in, check_same_task, score, split_to_score
-from ipre.evaluation.submissions import submit
-from ipre.export.annotation_tools import TOOL_SUFFIXES
+from ipre.evaluation.submissions import check_result_places, submit
+from ipre.export.annotation_tools import TOOL_SUFFIXES, setup_path
 from ipre.export.destinations import EXTRACT_SUFFIXES, PREDICT_SUFFIXES, write_answered_table, write_people
 from ipre.export.error_tables import ErrorTables
 from ipre.export.spreadsheets import TABLE_SUFFIXES
@@ -43,8 +43,8 @@ from ipre.training.member_run import train_into
 from ipre.training.run_folder import run_folder
 from ipre.training.start import asks_for_joint, check_dev_can_judge, check_not_a_source, inherited
 from ipre.training.teachers import read_unlabelled
-from ipre.utils.files import write_text
-from ipre.utils.outputs import check_not_among, check_suffix
+from ipre.utils.files import together, write_text
+from ipre.utils.outputs import check_apart, check_not_among, check_suffix, check_writable
 from ipre.utils.progress import log
 from ipre.utils.runtime import Runtime, running
 
@@ -171,7 +171,10 @@ def run(
     for config in plan.members.values():
         check_not_a_source(config, path)
         check_dev_can_judge(config, corpus)
-    load_rules(plan.method.keywords, corpus.schema)
+    load_rules(plan.method.keywords, corpus.schema, quiet=True)
+    outs = {track: Path(submissions) / f"result_{track}.txt" for track in TRACKS}
+    if corpus.has("test"):
+        check_result_places(outs.values(), corpus, "submissions")
     for split in SPLITS[: 2 + corpus.has("test")]:
         corpus.split(split)
 
@@ -181,7 +184,6 @@ def run(
         build_ensemble(find_members(plan.members, Path(runs)), plan, corpus, path)
     model = load(path, device=device)
     if corpus.has("test"):
-        outs = {track: Path(submissions) / f"result_{track}.txt" for track in TRACKS}
         submit(model.as_classifier(), corpus, "test", outs, model.input_files)
     else:
         log.info("%s has no test split, so there is nothing to submit.", corpus.path)
@@ -336,6 +338,7 @@ def report(
 ) -> Path:
     """Write one self-contained page on a model: by default the ensemble in `runs`, or else the best member."""
     check_suffix(Path(out), (".html", ".htm"))
+    check_writable(Path(out))
     if model is None:
         model, trained = Path(runs) / "ensemble", trained_in(Path(runs))
         if trained and not model.exists():
@@ -371,18 +374,20 @@ def extract_file(
             f"{tool} imports a file.", "Name one with {}.", Option("out", f"tasks{TOOL_SUFFIXES[tool][0]}")
         )
     _check_output(out, EXTRACT_SUFFIXES if tool is None else TOOL_SUFFIXES[tool], model, file, names)
-    _check_output(people, PREDICT_SUFFIXES, model, file, names)
+    _check_output(setup := setup_path(tool, out), (".xml",), model, file, names)
+    _check_output(people, PREDICT_SUFFIXES, model, file, names, option="people")
+    for written in (out, setup):
+        check_apart(written, people, "the relations and the people")
     if people is not None:
         model.as_classifier()  # a joint model finds no people, and refuses
-        if out is not None and people.resolve() == out.resolve():
-            raise IpreError(f"{out} is named for both the relations and the people. Give each a file of its own.")
     found = model.extract(file, names)
-    if tool is not None and out is not None:
-        model.write_preannotations(found, out, tool)
-    else:
-        model.write_extracted(found, out, file.name)
-    if people is not None and isinstance(found, ExtractedPairs):
-        write_people(people, found.people)
+    with together(out, setup, people):
+        if people is not None and isinstance(found, ExtractedPairs):
+            write_people(people, found.people)
+        if tool is not None and out is not None:
+            model.write_preannotations(found, out, tool)
+        else:
+            model.write_extracted(found, out, file.name)
     return found
 
 
@@ -433,13 +438,16 @@ def _training_runtime(runs: Path, device: str | None, time_limit: float | str | 
     return runtime
 
 
-def _check_output(out: Path | None, suffixes: Sequence[str], model: Model, *inputs: Path | None) -> None:
+def _check_output(
+    out: Path | None, suffixes: Sequence[str], model: Model, *inputs: Path | None, option: str = "out"
+) -> None:
     if out is not None:
-        check_suffix(out, suffixes)
-        check_not_among(out, inputs, "the input file")
-        check_not_among(out, model.input_files, "a file that the model reads")
+        check_suffix(out, suffixes, option)
+        check_writable(out, option)
+        check_not_among(out, inputs, "the input file", option)
+        check_not_among(out, model.input_files, "a file that the model reads", option)
         if out.suffix.lower() in TABLE_SUFFIXES and holds_corrections(out):
-            raise OptionError(f"{out} holds corrections, which would be lost.", "Choose another {}.", Option("out"))
+            raise OptionError(f"{out} holds corrections, which would be lost.", "Choose another {}.", Option(option))
 
 
 def _with_options(data: Sources | Data, settings: dict[str, Any]) -> Data:

@@ -85,3 +85,8 @@ def first_few(items: Sequence[object], shown: int = 5, separator: str = ", ") ->
     """List the first items and count the rest, so that a message stays short."""
     listed = separator.join(str(item) for item in items[:shown])
     return listed if len(items) <= shown else f"{listed} and {len(items) - shown:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, which takes an s unless the number is 1."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -138,8 +138,9 @@ class Model(ABC):
         names: "Names | None" = None,
     ) -> list[PersonMention]:
         """Every mention of a person in plain text, in order. Both arguments are as for `extract`."""
+        sentences = read_sentences(text)
         finder = self.as_classifier().name_finder if names is None else None
-        return list(mentions_in(name_documents(read_sentences(text), names, finder)))
+        return list(mentions_in(name_documents(sentences, names, finder)))
 
     @abstractmethod
     def write_extracted(self, found: Sequence[Any], out: Path | None, title: str) -> None:

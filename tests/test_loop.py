@@ -4,6 +4,7 @@ import shlex
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,10 +19,16 @@ from hypothesis.extra.numpy import arrays
 
 import ipre
 from ipre.api import corpus_of
+from ipre.corpus.instances import read_instances
 from ipre.corpus.records import Schema
 from ipre.decision.decider import Gate
 from ipre.export.annotation_tools import write_for_tool
 from ipre.export.preannotations import entity_documents, people_documents
+from ipre.export.rows import pair_rows
+from ipre.export.spreadsheets import write_rows
+from ipre.extraction.people import name_documents
+from ipre.extraction.pipeline import ExtractedPairs
+from ipre.extraction.sentences import read_sentences
 from ipre.inference.review import review_order
 
 PAIRS = [
@@ -240,17 +247,75 @@ def test_pre_annotations_come_back_and_train(family, tool, out):
     assert len(found) == 2 * 10 and ipre.train(back, **QUICK).schema.relations == ("父亲", "老师")
 
 
-def test_each_alias_gets_the_arrow_and_a_relation_from_context_its_excerpt(family):
-    found = family.extract("王明的父亲是李华，人称老李。", names={"王明": [], "李华": ["老李"]})
-    support = {"row": 2, "text": "王明…他师从周兰。", "head": [0, 2], "tail": [6, 8], "probability": 0.8}
-    relation = {"relation": "老师", "probability": 0.8, "sentences": [support]}
-    found.append({"head": "王明", "tail": "周兰", "relations": [relation]})
-    arrows = [
-        (document.id, document.entities[link.head].text, link.type, document.entities[link.tail].text)
-        for document in people_documents(found, family.classifier)
-        for link in document.links
+def related(head, relation, tail, *texts):
+    """A record as `extract` gives it, which quotes these texts."""
+
+    def place(name, text):
+        return [text.index(name), text.index(name) + len(name)]
+
+    supports = [
+        {"row": 1, "text": text, "head": place(head, text), "tail": place(tail, text), "probability": 0.8}
+        for text in texts
     ]
-    assert arrows == [("1", "王明", "父亲", "李华"), ("1", "王明", "父亲", "老李"), ("2", "王明", "老师", "周兰")]
+    relations = [{"relation": relation, "probability": 0.8, "sentences": supports}]
+    return {"head": head, "tail": tail, "relations": relations, "notes": []}
+
+
+def tasks_of(found):
+    """With a model that finds nothing more when it is asked again."""
+    silent = SimpleNamespace(
+        schema=Schema(("父亲", "老师", "朋友")), probabilities=lambda bags: np.zeros((len(bags), 3))
+    )
+    return [
+        (
+            task.text,
+            [entity.text for entity in task.entities],
+            sorted(f"{task.entities[link.head].text}{link.type}{task.entities[link.tail].text}" for link in task.links),
+        )
+        for task in people_documents(found, silent)
+    ]
+
+
+def test_each_text_is_one_task_with_all_its_names_and_an_excerpt_only_where_it_is_needed():
+    first, second, third = "王明的父亲是李华，人称老李。", "他师从周兰，与陈立是好友。", "李若来了。"
+    found = ExtractedPairs(
+        [
+            related("王明", "父亲", "李华", f"李若…{first}", first),
+            related("王明", "老师", "周兰", first + second, f"王明…{second}"),
+            related("王明", "朋友", "陈立", f"王明…{second}{third}", first + second),
+        ]
+    )
+    names = {"王明": [], "李华": ["老李"], "周兰": [], "陈立": [], "李若": []}
+    found.documents = name_documents(read_sentences(first + second + third), names, None)
+    fathers = ["王明父亲李华", "王明父亲老李"]
+    assert tasks_of(found) == [
+        (first, ["王明", "李华", "老李"], fathers),
+        (second, ["周兰", "陈立"], []),
+        (first + second, ["王明", "李华", "老李", "周兰", "陈立"], ["王明朋友陈立", *fathers, "王明老师周兰"]),
+    ]
+
+
+def test_a_row_of_extract_trains_at_the_alias_that_it_marks_though_the_name_is_there_too():
+    text = "沈怀舟，字济川，其父沈伯安。"
+    record = related("济川", "父亲", "沈伯安", text) | {"head": "沈怀舟"}
+    header, (row,) = pair_rows([record])
+    ticked = dict(zip(header, row, strict=True)) | {"correct_relation": "√"}
+    for name in ("a.csv", "a.xlsx"):
+        write_rows(Path(name), header, [list(ticked.values())])
+        assert examples(name) == [("沈怀舟", "沈伯安", "沈怀舟，字[济川]，其父{沈伯安}。", ["父亲"])]
+    for wrong in ({"head_offset": "[4, 6]"}, {"sentence": f"画家{text}"}, {"head_mention": ""}):
+        (instance,) = read_instances([ticked | wrong]).rows
+        assert "the head '沈怀舟' is not at its offset" in instance.sentence.fault
+
+
+def test_the_next_command_keeps_the_first_round_and_the_options(family):
+    data = write_csv("pairs.csv", family_rows(40))
+    ipre.train(data, start_from=family, name="mine", epochs=1, folds=0)
+    said = cli("predict", data, "--model", "runs/mine", "--order", "review", "--out", "2.csv").stderr
+    assert said.endswith(f"--data EARLIER_DATA --data 2.csv --from {family.path} --name mine --overwrite\n")
+    command = ["extract", write("a.txt", "王明的父亲是李华。"), "--names", write("names.txt", "王明\n李华")]
+    said = cli(*command, "--model", family.path, "--threshold", "0.6", "--exact", "--out", "a.csv").stderr
+    assert "1 relation. Next" in said and said.endswith(f"--model {family.path} --exact --threshold 0.6\n")
 
 
 def test_each_tool_gets_its_own_offsets_and_labels():

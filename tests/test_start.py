@@ -163,3 +163,13 @@ def test_a_joint_model_hands_on_its_entity_types_by_name():
     torch.testing.assert_close(after.entity_classifier.weight[[0, 2]], before.entity_classifier.weight[[0, 1]])
     torch.testing.assert_close(after.width_embedding.weight, before.width_embedding.weight[[0, 1, 2, 2]])
     assert "Leave out folds" in refusal("train-member", "--data", "a.json", "--name", "m", "--set", "folds=2")
+
+
+def test_a_start_without_keyword_rules_hands_on_none_and_nothing_is_said_of_them(family):
+    full = {short_name(name): name for name in ipre_schema().relations}
+    data = write_csv("new.csv", renamed(family_rows(60, seed=4), 父亲=full["生父"], 老师=full["老师"]))
+    said = cli("train-member", "--data", data, "--from", family.path, "--name", "new", *sets(STILL)).stderr
+    assert f"({full['生父']} from 父亲)" in said  # and not 老师 from 老师
+    said += cli("predict", data, "--model", "runs/new").stderr + cli("ensemble", "--data", data).stderr
+    assert "keyword rules are not applied" not in said
+    assert ipre.load("runs/new").folder.rules.groups == {}

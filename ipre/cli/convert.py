@@ -6,6 +6,7 @@ import click
 
 import ipre
 from ipre.cli import options
+from ipre.errors import counted
 
 
 @click.command(cls=options.Command)
@@ -17,5 +18,5 @@ def convert(model: Path, data: "ipre.Data", device: str | None) -> None:
     outcomes = ipre.convert(model, data=data, device=device)
     for name, outcome in outcomes.items():
         click.echo(f"{name} predicts in {outcome}.")
-    done = f"Converted {sum(outcome.converted for outcome in outcomes.values())} of {len(outcomes)} members."
+    done = f"Converted {sum(outcome.converted for outcome in outcomes.values())} of {counted(len(outcomes), 'member')}."
     options.close(done, "predict", "PAIRS_FILE", repeat=("model", "runs"))

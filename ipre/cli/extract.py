@@ -6,6 +6,8 @@ import click
 
 import ipre
 from ipre.cli import options
+from ipre.cli.next_round import close_with_training
+from ipre.errors import counted
 
 
 @click.command(cls=options.Command)
@@ -31,11 +33,11 @@ def extract(
     from ipre.api import extract_file
 
     found = extract_file(model, file, out, names, people, tool)
-    done = f"Wrote {out or 'the answers'}: {sum(len(record['relations']) for record in found)} relations."
+    done = f"Wrote {out or 'the answers'}: {counted(sum(len(record['relations']) for record in found), 'relation')}."
     if tool is not None:
         done += " Import it, correct it, and export the texts that you have checked."
-        options.close(done, "train-member", "--data", "EXPORTED_FILE", repeat=("runs",))
+        close_with_training(done, model, "EXPORTED_FILE", repeat=("runs", "device"))
     elif out is not None and out.suffix.lower() == ".html":
         click.echo(f"{done} Open it in a browser.", err=True)
     else:
-        options.close(done, "extract", file, "--out", "graph.html", repeat=("names", "model", "runs"))
+        options.close(done, "extract", file, "--out", "graph.html", repeat=("names", *options.MODEL_OPTIONS))

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ipre.cli import options
+from ipre.errors import counted
 
 
 @click.command(cls=options.Command)
@@ -15,4 +16,4 @@ def fetch_data(data: Path, url: str | None) -> None:
     from ipre.corpus.download import RELEASE_FILES, fetch_release
 
     written = fetch_release(data, url, RELEASE_FILES)
-    options.close(f"Wrote {len(written)} files to {data}; all {len(RELEASE_FILES)} are verified.", "inspect")
+    options.close(f"Wrote {counted(len(written), 'file')} to {data}; all {len(RELEASE_FILES)} are verified.", "inspect")

@@ -45,7 +45,12 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(__version__)
 def main() -> None:
-    """Find how people are related in Chinese text. Start with `ipre demo`."""
+    """Find how people are related in Chinese text.
+
+    \b
+    Start with `ipre extract FILE --out graph.html`, which needs no training.
+    To see how a model of your own is trained, run `ipre demo`.
+    """
     from ipre.utils.progress import show_messages
 
     show_messages()

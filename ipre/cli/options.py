@@ -8,9 +8,13 @@ from typing import Any
 
 import click
 
+from ipre.errors import Option, OptionError
+
 PATH = click.Path(path_type=Path)
 SPLIT = click.Choice(["train", "dev", "test"], case_sensitive=False)
 TRACK = click.Choice(["sent", "bag"], case_sensitive=False)
+# The options of `loaded_model`, which a following command needs again to answer in the same way.
+MODEL_OPTIONS = ("model", "runs", "keywords", "exact", "threshold", "device")
 
 runs = click.option("--runs", type=PATH, default="runs", help="The folder of members and ensembles.")
 columns = click.option(
@@ -150,6 +154,13 @@ def loaded_model(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         from ipre.api import default_model, load
 
+        if model is None and _is_stated("runs") and not runs.is_dir():
+            raise OptionError(
+                f"{runs}: no such folder.",
+                "Check {}, or pass {} for the shipped model.",
+                Option("runs"),
+                Option("model", "people"),
+            )
         command(
             model=load(
                 model or default_model(runs), keywords=keywords, exact=exact, threshold=threshold, device=device
@@ -176,8 +187,12 @@ def close(done: str, *following: object, repeat: tuple[str, ...] = ("data", "col
     context = click.get_current_context()
     words = ["ipre", *map(str, following)]
     for name in repeat:
-        if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE:
+        if _is_stated(name):
             value = context.params[name]
             for one in value if isinstance(value, tuple) else [value]:
                 words += [f"--{name.replace('_', '-')}", *([] if one is True else [str(one)])]
     click.echo(f"{done} Next: {shlex.join(words)}".strip(), err=True)
+
+
+def _is_stated(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE

@@ -7,6 +7,8 @@ import click
 
 import ipre
 from ipre.cli import options
+from ipre.cli.next_round import close_with_training
+from ipre.errors import counted
 
 
 @click.command(cls=options.Command)
@@ -33,14 +35,12 @@ def predict(
     from ipre.api import predict_file
     from ipre.corpus.corrections import TICK
     from ipre.export.spreadsheets import TABLE_SUFFIXES
-    from ipre.store.model_folder import PEOPLE
 
     pairs = predict_file(model, file, out, columns, sheet, order)
     rows, related = sum(len(pair["rows"]) for pair in pairs), sum(bool(pair["relations"]) for pair in pairs)
-    done = f"Wrote {out or 'the answers'}: {rows} rows, {len(pairs)} pairs, {related} related."
+    done = f"Wrote {out or 'the answers'}: {counted(rows, 'row')}, {counted(len(pairs), 'pair')}, {related} related."
     if order == "review" and out is not None and out.suffix.lower() in TABLE_SUFFIXES:
-        start = ["--from", "people" if model.path == PEOPLE else model.path] if len(model.members) == 1 else []
         done += f" Fill in its last column from the top, with the right relation or {TICK}."
-        options.close(done, "train-member", "--data", out, *start, repeat=("columns", "runs"))
+        close_with_training(done, model, out, repeat=("columns", "runs", "device"))
     else:
-        options.close(done, "extract", "TEXT_FILE", repeat=("model", "runs"))
+        options.close(done, "extract", "TEXT_FILE", repeat=options.MODEL_OPTIONS)

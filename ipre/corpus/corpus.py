@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from ipre.corpus.records import Answer, Schema, Split
-from ipre.errors import IpreError
+from ipre.errors import IpreError, counted
 
 SPLITS = ("train", "dev", "test")
 TRACKS = ("sent", "bag")
@@ -44,13 +44,13 @@ class Corpus(ABC):
             else "none of the labels stands for no relation (if one does, state it as the NA label)"
         )
         if schema.entities:
-            na = f"{len(schema.entities)} entity types"
+            na = counted(len(schema.entities), "entity type")
         dev = (
             " There is no dev file, so about a tenth of the training data serves as dev."
             if self.dev_is_split_off and not in_folds
             else ""
         )
-        return f"{self.path}: {len(schema.relations)} relations; {na}.{dev}"
+        return f"{self.path}: {counted(len(schema.relations), 'relation')}; {na}.{dev}"
 
     @abstractmethod
     def has(self, name: str) -> bool:

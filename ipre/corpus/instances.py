@@ -15,11 +15,14 @@ from ipre.corpus.readers.cells import (
     text_in,
     trimmed,
 )
-from ipre.corpus.readers.columns import Columns, StatedColumns
+from ipre.corpus.readers.columns import Columns, StatedColumns, header_key
 from ipre.corpus.readers.sources import HeadedGrid, Source, read_source
 from ipre.corpus.records import Sentence, Span
 from ipre.errors import IpreError
 from ipre.utils.progress import log
+
+# The columns that say how each person is written at their offset, where that may be an alias.
+MENTION_COLUMNS = {"head": "head_mention", "tail": "tail_mention"}
 
 
 class Instance(NamedTuple):
@@ -49,14 +52,16 @@ def read_instances(
     grid = read_source(source, StatedColumns.parse(columns), sheet, labelled)
     if labelled and correction_columns(grid.header):
         grid = checked_rows(grid)
-    rows = [_instance(number, cells, grid) for number, cells in grid.rows]
+    keys = [header_key(name[:200]) for name in grid.header]
+    mentions = {role: keys.index(key) for role, name in MENTION_COLUMNS.items() if (key := header_key(name)) in keys}
+    rows = [_instance(number, cells, grid, mentions) for number, cells in grid.rows]
     # A table of answers keeps the ids and the places of the OpenNRE file that it answers.
     if grid.opennre or (grid.corrected and "head_offset" in grid.places):
         rows = _with_ids(rows, grid)
     return InstanceSet(grid.source, f"{grid.source}, row", grid.header, grid.places, rows)
 
 
-def _instance(number: int, cells: Sequence[Any], grid: HeadedGrid) -> Instance:
+def _instance(number: int, cells: Sequence[Any], grid: HeadedGrid, mentions: Mapping[str, int]) -> Instance:
     where = f"{grid.source}, row {number}"
     given = {role: cells[place] for role, place in grid.places.items()}
     if isinstance(labels := given.get("relation"), list | tuple):
@@ -75,8 +80,11 @@ def _instance(number: int, cells: Sequence[Any], grid: HeadedGrid) -> Instance:
     spans: list[tuple[Span, ...]] = []
     for role, name in (("head", head), ("tail", tail)):
         offset = trimmed(given.get(f"{role}_offset"))
-        may_be_alias = grid.opennre or (grid.corrected and offset.startswith("["))
+        mention = trimmed(cells[mentions[role]]) if role in mentions else ""
+        may_be_alias = not mention and (grid.opennre or (grid.corrected and offset.startswith("[")))
         span = _span_at(offset, name, text, may_be_alias) if offset else None
+        if offset and 0 < len(mention) <= MAX_NAME_CHARACTERS:
+            span = span or _span_at(offset, mention, text, may_be_alias=False)
         if offset and span is None:
             fault = fault or f"the {role} '{name}' is not at its offset {offset} (characters count from 0)"
         spans.append((span,) if span else ())

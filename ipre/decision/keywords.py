@@ -38,8 +38,11 @@ class KeywordMatcher:
         )
 
 
-def load_rules(source: str | os.PathLike[str] | None, schema: Schema) -> KeywordRules:
-    """Rules from a file; none for None or "none"; for "auto", the shipped ones if they were written for this schema."""
+def load_rules(source: str | os.PathLike[str] | None, schema: Schema, quiet: bool = False) -> KeywordRules:
+    """Rules from a file; none for None or "none"; for "auto", the shipped ones if they were written for this schema.
+
+    Unless `quiet`, warns where the shipped ones fit only a part of it.
+    """
     if source is None or source == "none":
         return KeywordRules()
     path = SHIPPED_KEYWORDS if source == "auto" else Path(source)
@@ -50,7 +53,8 @@ def load_rules(source: str | os.PathLike[str] | None, schema: Schema) -> Keyword
             f"{path} was written for other relations: {first_few(unknown)}. "
             f"Use only the model's: {first_few(schema.relations, 20)}."
         )
-    if unknown and any(name in schema.relations for group in rules.groups.values() for name in group.relations):
+    fits_partly = any(name in schema.relations for group in rules.groups.values() for name in group.relations)
+    if unknown and fits_partly and not quiet:
         log.warning("IPRE's keyword rules are not applied, because the relations lack %s.", first_few(unknown, 2))
     return KeywordRules() if unknown else rules
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ipre.config.keywords import KeywordRules
 from ipre.config.recipe import USUAL_THRESHOLD, Method, Recipe, check_weights
 from ipre.corpus.corpus import Corpus
 from ipre.corpus.records import Schema, Split
@@ -41,7 +42,8 @@ def build_ensemble(folders: Sequence[AnyFolder], recipe: Recipe, corpus: Corpus,
     """Select among the members by the recipe's method, tune the decision step on dev, and write it all to `path`."""
     check_free_for_ensemble(path)
     schema, method = corpus.schema, recipe.method
-    rules = load_rules(method.keywords, schema)
+    have_none = all(isinstance(one, MemberFolder) and one.manifest.rules == KeywordRules() for one in folders)
+    rules = load_rules(method.keywords, schema, quiet=have_none)
     if schema.single_label and method.fixed_threshold != USUAL_THRESHOLD:
         log.warning("The threshold has no effect: with one label a row, the most probable class wins.")
     check_weights(method, [folder.path.name for folder in folders])

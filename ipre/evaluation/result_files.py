@@ -10,7 +10,7 @@ from ipre.config.settings import Settings
 from ipre.corpus.readers.official import AnswerParser, read_fields, repeated_id
 from ipre.corpus.records import Answer, Schema
 from ipre.errors import IpreError, Option, OptionError, first_few
-from ipre.utils.files import read_text, replacing, write_json, write_text
+from ipre.utils.files import read_text, together, write_json, write_text
 
 
 class Legend(Settings):
@@ -37,8 +37,8 @@ def write_result(path: Path, answers: Mapping[str, Answer], schema: Schema) -> N
     """Write one line for each id and, unless the data itself numbers the relations, the legend."""
     numbers = schema.result_numbers
     fields = {answer: " ".join(numbers[name] for name in schema.labels(answer)) for answer in set(answers.values())}
-    with replacing(path) as scratch:
-        write_text(scratch, "".join(f"{item_id}\t{fields[answer]}\n" for item_id, answer in answers.items()))
+    with together(path, legend_path(path)):
+        write_text(path, "".join(f"{item_id}\t{fields[answer]}\n" for item_id, answer in answers.items()))
         if schema.numbers is None:
             write_json(legend_path(path), Legend(labels=replace(schema, numbers=numbers)).model_dump(mode="json"))
 

@@ -10,24 +10,29 @@ from xml.etree import ElementTree
 from ipre.corpus.readers.offsets import Counting, surrogate_pairs
 from ipre.corpus.records import Document
 from ipre.export.spreadsheets import json_lines
-from ipre.utils.files import write_text
+from ipre.utils.files import together, write_text
 from ipre.utils.progress import log
 
 # Each tool chooses its parser by the suffix.
 TOOL_SUFFIXES = {"doccano": (".jsonl",), "label-studio": (".json",)}
 
 
+def setup_path(tool: str | None, out: Path | None) -> Path | None:
+    """Where the labeling setup is written, for a tool that needs one."""
+    return out.with_name(f"{out.name}.config.xml") if tool == "label-studio" and out is not None else None
+
+
 def write_for_tool(
     tool: str, out: Path, documents: Sequence[Document], entities: Sequence[str], relations: Sequence[str]
 ) -> None:
     """Write the documents, whose ids are their rows. `entities` and `relations` are the labels to choose from."""
-    if tool == "doccano":
+    if (config := setup_path(tool, out)) is None:
         write_text(out, json_lines(_doccano_records(documents)))
         return
     tasks = (json.dumps(_label_studio_task(document), ensure_ascii=False) for document in documents)
-    write_text(out, "[\n" + ",\n".join(tasks) + "\n]\n")
-    config = out.with_name(f"{out.name}.config.xml")
-    write_text(config, _labeling_config(entities, relations))
+    with together(out, config):
+        write_text(out, "[\n" + ",\n".join(tasks) + "\n]\n")
+        write_text(config, _labeling_config(entities, relations))
     log.info("Paste %s into the project's labeling setup before you import %s.", config, out)
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ipre.corpus.records import Answer, Bag, Schema, Sentence
-from ipre.errors import IpreError
 from ipre.evaluation.scoring import Answered
 from ipre.export.rows import Rows
 from ipre.export.spreadsheets import TABLE_SUFFIXES, write_rows
-from ipre.utils.outputs import check_not_among, check_suffix
+from ipre.utils.files import together
+from ipre.utils.outputs import check_apart, check_not_among, check_suffix, check_writable
 from ipre.utils.progress import log
 
 _ERROR_COLUMNS = (
@@ -31,15 +31,17 @@ class ErrorTables(NamedTuple):
             if out is not None:
                 check_suffix(out, TABLE_SUFFIXES, option)
                 check_not_among(out, inputs, "an input file", option)
-        if self.confusion and self.errors and self.confusion.resolve() == self.errors.resolve():
-            raise IpreError(f"{self.errors} is named for both tables. Give each a file of its own.")
+                check_writable(out, option)
+        check_apart(self.confusion, self.errors, "tables")
 
     def write(self, answered: Answered, schema: Schema) -> None:
         """`schema` is that of the probabilities, if there are any."""
-        for out, rows in zip(self, (confusion_rows, error_rows), strict=True):
-            if out is not None:
-                write_rows(out, *rows(answered, schema))
-                log.info("Wrote %s.", out)
+        with together(*self):
+            for out, rows in zip(self, (confusion_rows, error_rows), strict=True):
+                if out is not None:
+                    write_rows(out, *rows(answered, schema))
+        for out in filter(None, self):
+            log.info("Wrote %s.", out)
 
 
 def confusion_rows(answered: Answered, schema: Schema) -> Rows:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ipre.corpus.corrections import CORRECTION, PREDICTED, PREFIX
-from ipre.corpus.instances import InstanceSet
+from ipre.corpus.instances import MENTION_COLUMNS, InstanceSet
 from ipre.corpus.readers.columns import header_key
 from ipre.corpus.records import Schema
 from ipre.extraction.entities import Extraction
@@ -57,7 +57,7 @@ def row_order(table: InstanceSet, predictions: Sequence[Prediction], order: Orde
 
 def pair_rows(predictions: Sequence[Prediction]) -> Rows:
     """One row for each relation of each pair. With its best sentence and a correction, it is a row to train on."""
-    return ["head", "tail", *_ADDED, "sentence", "head_offset", "tail_offset", CORRECTION], [
+    return ["head", "tail", *_ADDED, "sentence", "head_offset", "tail_offset", *MENTION_COLUMNS.values(), CORRECTION], [
         [
             prediction["head"],
             prediction["tail"],
@@ -65,7 +65,9 @@ def pair_rows(predictions: Sequence[Prediction]) -> Rows:
             relation["probability"],
             _listed(relation["sentences"]),
             "; ".join(dict.fromkeys(note["note"] for note in prediction["notes"])),
-            *(best["text"], best["head"], best["tail"], ""),
+            *(best["text"], best["head"], best["tail"]),
+            *(best["text"][slice(*span)] for span in (best["head"], best["tail"])),
+            "",
         ]
         for prediction in predictions
         for relation in prediction["relations"]

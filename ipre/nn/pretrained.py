@@ -15,6 +15,7 @@ from ipre.errors import IpreError, first_few
 from ipre.nn.bert import Bert, is_bert
 from ipre.nn.encoder import Backbone, empty_backbone
 from ipre.nn.hub_names import from_transformers
+from ipre.utils.hub import download_advice
 from ipre.utils.progress import log
 
 # Left to itself, transformers fetches native kernels from the hub for a GPU.
@@ -57,7 +58,7 @@ def load_pretrained(config: MemberConfig) -> tuple[Backbone, Tokenizer]:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise IpreError(
             f"Cannot get the encoder '{source}': {cause}\nName a hub id, a local folder or one of "
-            f"{', '.join(ENCODER_ALIASES)}. Where huggingface.co is out of reach, set HF_ENDPOINT to a mirror."
+            f"{', '.join(ENCODER_ALIASES)}. {download_advice()}"
         ) from error
 
     if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):

@@ -125,10 +125,13 @@ def _no_model(path: Path) -> IpreError:
     if trained := [str(member.path) for member in trained_in(path) + trained_in(path.parent)]:
         return OptionError(
             f"There is no model at {path}, but there are trained members: {first_few(trained)}.",
-            "Combine them with `ipre ensemble`, or name one with {}.",
+            "Combine them with `ipre ensemble`, or name one with {}. The shipped model is {}.",
             Option("model"),
+            Option("model", PEOPLE.name),
         )
-    return IpreError(
-        f"There is no model at {path}. Make one with `ipre train-member --data YOUR_DATA` and then "
-        "`ipre ensemble --data YOUR_DATA`. To try things out, run `ipre demo` and pass --model ipre-demo/runs/ensemble."
+    return OptionError(
+        f"There is no model at {path}.",
+        "Pass {} for the shipped one, or make your own with `ipre train-member --data YOUR_DATA` and then "
+        "`ipre ensemble --data YOUR_DATA`.",
+        Option("model", PEOPLE.name),
     )

@@ -7,6 +7,7 @@ from ipre.errors import EncoderUnavailable, IpreError
 from ipre.store.external_folder import trained_in
 from ipre.store.folder_files import put_file, remembered_checksum
 from ipre.store.member_folder import TRUNK, HubWeights, MemberFolder
+from ipre.utils.hub import download_advice, is_offline
 from ipre.utils.progress import log
 
 
@@ -30,14 +31,15 @@ def hub_file(weights: HubWeights) -> Path:
 
     place = weights.repository, weights.file
     if not isinstance(path := try_to_load_from_cache(*place, revision=weights.revision), str):
+        if is_offline():
+            raise EncoderUnavailable(f"{weights.repository} is not in the cache. {download_advice()}")
         log.info("Fetching %s (%d MB), once.", weights.repository, int(weights.checksum.partition("-")[2]) // 10**6)
         try:
             path = hf_hub_download(*place, revision=weights.revision)
         except Exception as error:  # the hub and its HTTP client raise kinds of their own
             cause = (str(error).strip() or type(error).__name__).splitlines()[0]
             raise EncoderUnavailable(
-                f"Cannot get {weights.repository} at revision {weights.revision[:8]}: {cause} "
-                "Where huggingface.co is out of reach, set HF_ENDPOINT to a mirror."
+                f"Cannot get {weights.repository} at revision {weights.revision[:8]}: {cause} {download_advice()}"
             ) from error
     if remembered_checksum(Path(path)) != weights.checksum:
         raise IpreError(f"{path} is not the file that was published as {weights.repository}. Delete it, and try again.")

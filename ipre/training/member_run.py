@@ -22,7 +22,7 @@ from ipre.training.fold_plan import plan_folds
 from ipre.training.identity import identity_of, inputs_of, is_trained
 from ipre.training.pseudo_labels import PseudoLabels
 from ipre.training.run_folder import claimed, put_in_place
-from ipre.training.start import check_not_a_source, start_of
+from ipre.training.start import check_not_a_source, rules_from_start, start_of
 from ipre.training.teachers import Teacher
 from ipre.utils.progress import log
 from ipre.utils.trunk_cache import caching_trunk_states
@@ -43,6 +43,7 @@ def train_into(
     train, dev = corpus.labelled_split("train"), corpus.labelled_split("dev")
     if not any(bag.relations for bag in train.bags) and not any(document.links for document in train.documents):
         raise IpreError(f"No training example in {corpus.path} has a relation, so there is nothing to learn.")
+    rules = rules_from_start(config)
     start, folds = start_of(config), plan_folds(config, corpus) if config.folds else None
 
     from ipre.nn.devices import precision_name, training_precision
@@ -105,6 +106,7 @@ def train_into(
                 dev=trained.dev or trained.log[trained.best_epoch - 1].dev,
                 log=trained.log,
                 taught=None if teacher is None else teacher.handed_on,
+                rules=rules,
             )
             member = trained = None  # type: ignore[assignment]  # frees their memory
             finish_member(scratch, manifest, merged([hashes_of(learned), seen_before]), learned, dev)

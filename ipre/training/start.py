@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ipre.config.keywords import KeywordRules
 from ipre.config.member import AnyConfig, BagConfig, MemberConfig
 from ipre.corpus.corpus import Corpus
+from ipre.decision.keywords import load_rules
 from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.store.ensemble_folder import ENSEMBLE_MANIFEST
 from ipre.store.member_folder import MANIFEST, UNFINISHED, MemberFolder
@@ -49,6 +51,14 @@ def start_of(config: MemberConfig) -> MemberFolder | None:
     if (config.layers or depth) > depth:
         raise IpreError(f"layers is {config.layers}, but {start.name} has {depth}. Lower it, or leave it out.")
     return start
+
+
+def rules_from_start(config: MemberConfig) -> KeywordRules | None:
+    """No keyword rules for a member whose start has none. For any other None, which leaves it the shipped ones."""
+    if config.start_from is None:
+        return None
+    start = open_model(config.start_from)
+    return None if (start.rules or load_rules("auto", start.schema, quiet=True)).groups else KeywordRules()
 
 
 def asks_for_joint(stated: Mapping[str, Any], has_file: bool) -> bool | None:

@@ -9,7 +9,7 @@ from ipre.config.member import AnyConfig
 from ipre.corpus.kinship import short_name
 from ipre.corpus.records import Schema, Split
 from ipre.encoding.tokenizer import Tokenizer
-from ipre.errors import IpreError, first_few
+from ipre.errors import IpreError, counted, first_few
 from ipre.members.base import Member
 from ipre.nn.adapters import Adapter
 from ipre.nn.bert import Bert, Dense
@@ -86,8 +86,9 @@ def _copy_head(
 
 
 def _describe(matches: Mapping[str, Sequence[str]], schema: Schema) -> str:
-    renamed = [f"{new} from {'+'.join(map(short_name, old))}" for new, old in matches.items() if old != [new]]
+    sources = {new: "+".join(map(short_name, old)) for new, old in matches.items()}
+    renamed = [f"{new} from {old}" for new, old in sources.items() if old != short_name(new)]
     new = [name for name in schema.relations if name not in matches]
-    text = f"It knows {len(matches)} of the {len(schema.relations)} relations"
+    text = f"It knows {len(matches)} of the {counted(len(schema.relations), 'relation')}"
     text += f" ({first_few(renamed, 20)})." if renamed else "."
     return text + (f" New: {first_few(new, 20)}." if new else "")

@@ -1,10 +1,12 @@
 """Reading text, and writing files whole or not at all."""
 
+import errno
 import json
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import chardet
@@ -15,6 +17,8 @@ MAX_FILE_BYTES = 2 << 30
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs cp1252"
 # Nearly any bytes are valid Latin-1, damaged Chinese too, but chardet's confidence in that is then next to none.
 _LEAST_LATIN_CONFIDENCE = 0.01
+# For each file that `together` holds back, its finished scratch file, once there is one.
+_held_back: ContextVar[dict[Path, Path | None] | None] = ContextVar("held_back", default=None)
 
 
 def check_readable(path: Path) -> None:
@@ -68,6 +72,7 @@ def replacing(path: Path) -> Iterator[Path]:
         raise IpreError(f"Cannot write {path}: it is not a plain file. Name a file.")
     path = path.resolve()
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    held = _held_back.get() or {}
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -77,14 +82,39 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.chmod(mode | stat.S_IWUSR)
             yield scratch
             scratch.chmod(mode)
-            scratch.replace(path)
+            if path in held:
+                held[path] = scratch
+            else:
+                scratch.replace(path)
         finally:
-            scratch.unlink(missing_ok=True)
+            if held.get(path) is None:
+                scratch.unlink(missing_ok=True)
     except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         raise IpreError(
-            f"Cannot write {path}: {error.strerror or error}. Free some space or choose another place, "
-            "then run the command again."
+            f"Cannot write {path}: {error.strerror or error}. {'Free some space' if is_full else 'Check the path'} "
+            "or choose another place, then run the command again."
         ) from error
+
+
+@contextmanager
+def together(*paths: Path | None) -> Iterator[None]:
+    """What the block writes to these paths takes their place only once all of it has ended without an error."""
+    outer = _held_back.get() or {}
+    held: dict[Path, Path | None] = {path.resolve(): None for path in paths if path is not None}
+    if held.keys() <= outer.keys():
+        yield
+        return
+    token = _held_back.set(held)
+    try:
+        yield
+        for path, scratch in held.items():
+            if scratch is not None:
+                scratch.replace(path)
+    finally:
+        _held_back.reset(token)
+        for scratch in filter(None, held.values()):
+            scratch.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
