@@ -138,7 +138,7 @@ def test_fetch_data_verifies_and_fetches_only_what_is_missing(release):
     assert Path("data/a.txt").read_bytes() == b"hello\n"
     del served["/data/a.txt"]
     shutil.rmtree("data/dev")
-    assert "Wrote 1 files" in cli("fetch-data", "--url", url).stderr
+    assert "Wrote 1 file to" in cli("fetch-data", "--url", url).stderr
 
 
 @pytest.mark.parametrize("answer", [(b"jello\n", 6), (b"hel", 6), None])

@@ -131,7 +131,7 @@ def test_another_encoder_file_is_refused(encoders):
 
 
 def test_without_the_encoder_it_says_what_is_missing():
-    with pytest.raises(ipre.IpreError, match="Cannot get google-bert/bert-base-chinese at revision"):
+    with pytest.raises(ipre.IpreError, match="google-bert/bert-base-chinese is not in the cache"):
         ipre.load("people").extract("王明和李华是好朋友。")
 
 

@@ -115,6 +115,7 @@ def test_keyword_rules_can_be_given_for_any_schema(family):
 
 
 def test_without_a_model_the_message_says_how_to_make_one():
+    write("runs/notes.txt", "mine")  # with nothing there, people would answer
     assert "`ipre train-member --data YOUR_DATA`" in refusal("predict", write_csv("pairs.csv", ROWS, HEADER))
 
 
