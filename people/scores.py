@@ -6,6 +6,8 @@ The tasks are wiki-people, duie-people, names, names-test, statements, statement
 agreement; by default all.
 """
 
+import csv
+import json
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -22,6 +24,12 @@ from people.corpora import Corpora, read_json_lines
 from people.labelled import LABELS, ROUNDS, Labelled, read_labels
 
 _DIRECTED = ("parent", "grandparent", "uncle", "teacher")
+# The words of the novel's list for parents, children and spouses, each with one relation of its kind.
+_NOVEL_WORDS = {
+    **dict.fromkeys(("父亲", "母亲", "父", "母"), "生父"),
+    **dict.fromkeys(("儿子", "女儿"), "儿子"),
+    **dict.fromkeys(("丈夫", "妻", "夫妻", "妾", "二房", "二夫人"), "现妻"),
+}
 Item = tuple[str, Hashable]  # its class comes first
 
 
