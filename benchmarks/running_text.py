@@ -1,6 +1,6 @@
 """`extract` beside tuned transformers, on one encoder and the same text.
 
-python benchmarks/running_text.py [TEXT] [--names FILE]
+python benchmarks/running_text.py [TEXT] [--names FILE] [--only layouts|people] [--out FILE]
 
 Without TEXT it reads the model-written text under people/labels. Without a list, `people` finds the names beforehand.
 """
@@ -23,9 +23,9 @@ from ipre.extraction.people import name_documents
 from ipre.extraction.sentences import read_sentences
 
 ENCODER = ENCODER_ALIASES["bert"]
-WRITTEN = Path(__file__).parents[1] / "people" / "labels" / "written.jsonl"
+WRITTEN = Path(__file__).parents[1] / "people" / "labels" / "round-1" / "written.jsonl"
 # The baselines would take an hour on a novel, so their time is projected from a random sample.
-SAMPLED = 1500
+SAMPLED = 1024
 
 
 def write_names(text: Path, path: Path) -> None:
@@ -61,25 +61,35 @@ def print_table(title: str, tuned: float, costs: Sequence[tuple[str, Cost]]) -> 
         print_row(name, f"{cost.seconds:.1f}", f"{tuned / cost.seconds:.2f}", f"{cost.gigabytes:.1f}")
 
 
+def compare_layouts(text: Path, names: Path | None, runs: Path) -> None:
+    if names is None:
+        apart(write_names, text, names := runs / "names.json")
+    rows, pairs = sample_rows(write_sample(runs / "data"))[:WARM_UP], ordered_pairs(text, names)
+    costs = []
+    for layout in ("marked", "one-pass"):
+        apart(make_member, ENCODER, layout, rows, runs)
+        costs.append((layout, apart(member_extracts, runs / layout, text, names, rows)))
+    print_table(f"{len(pairs):,} ordered pairs in their sentences", tuned_seconds(pairs), costs)
+
+
+def time_people(text: Path, out: Path) -> None:
+    sentences = [{"sentence": sentence.text} for sentence in read_sentences(text)]
+    whole = command("extract", text, "--model", "people", "--out", out)
+    costs = [("`ipre extract --model people`, start to finish", whole)]
+    print_table(f"{len(sentences):,} sentences, each encoded once", tuned_seconds(sentences), costs)
+
+
 @click.command(help=__doc__)
 @click.argument("text", type=click.Path(exists=True, path_type=Path), default=WRITTEN)
 @click.option("--names", type=click.Path(exists=True, path_type=Path))
-def main(text: Path, names: Path | None) -> None:
+@click.option("--only", type=click.Choice(["layouts", "people"]))
+@click.option("--out", type=click.Path(path_type=Path), help="Keep what `people` found here.")
+def main(text: Path, names: Path | None, only: str | None, out: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        runs = Path(scratch)
-        if names is None:
-            apart(write_names, text, names := runs / "names.json")
-        rows, pairs = sample_rows(write_sample(runs / "data"))[:WARM_UP], ordered_pairs(text, names)
-        costs = []
-        for layout in ("marked", "one-pass"):
-            apart(make_member, ENCODER, layout, rows, runs)
-            costs.append((layout, apart(member_extracts, runs / layout, text, names, rows)))
-        print_table(f"{len(pairs):,} ordered pairs in their sentences", tuned_seconds(pairs), costs)
-
-        sentences = [{"sentence": sentence.text} for sentence in read_sentences(text)]
-        whole = command("extract", text, "--model", "people", "--out", runs / "graph.html")
-        costs = [("`ipre extract --model people`, start to finish", whole)]
-        print_table(f"{len(sentences):,} sentences, each encoded once", tuned_seconds(sentences), costs)
+        if only != "people":
+            compare_layouts(text, names, Path(scratch))
+        if only != "layouts":
+            time_people(text, out or Path(scratch) / "graph.html")
 
 
 if __name__ == "__main__":

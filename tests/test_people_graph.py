@@ -41,6 +41,7 @@ def spans(text, names):
         ("沈氏生得一女，乳名青萝", {"沈氏": "沈氏", "青萝": "青萝"}),
         ("玉姐儿来了，玉姐笑道", {"玉姐儿": "玉姐儿", "玉姐": "玉姐儿"}),
         ("司马衷即位，是为晋惠帝", {"司马衷": "司马衷", "晋惠帝": "司马衷"}),
+        ("沈若兰来了，兰姐笑道", {"沈若兰": "沈若兰", "兰姐": "沈若兰"}),
         ("陈华和陳華和陈华", {"陈华": "陈华", "陳華": "陈华"}),
     ],
 )
@@ -58,6 +59,8 @@ def test_a_name_joins_its_person_where_only_one_fits(text, expected):
         ("王明最好的搭档，即李华", "王明 李华"),
         ("王皇后，太原人，母亲是王夫人", "王皇后 王夫人"),
         ("乔治·布什的儿子是乔治·沃克·布什", "乔治·布什 乔治·沃克·布什"),
+        ("周瑞家的来了，周瑞没来", "周瑞家的 周瑞"),
+        ("青萝红药来了，青萝扶着红药", "青萝红药 青萝 红药"),
         ("李雪的女儿是李雪儿", "李雪 李雪儿"),
     ],
 )
@@ -152,7 +155,7 @@ def test_a_long_story_has_no_topic():
     assert excerpts("沈舟听了不语。", *idle, "其父顾川。", *idle, opens=[True] * 62)[31] is None
 
 
-def graph(*answers, sentences=1, stating=1, threshold=0.5):
+def graph(*answers, sentences=1, stating=1, threshold=0.5, usual_share=None):
     """Each answer is a head, what the tail is to it, the tail and the probability."""
     people = sorted({person for answer in answers for person in answer[:3:2]})
     pairs = [
@@ -171,7 +174,7 @@ def graph(*answers, sentences=1, stating=1, threshold=0.5):
         }
         for head, tail in itertools.permutations(people, 2)
     ]
-    found = one_graph(pairs, [sentences] * len(pairs), list(FULL.values()), threshold)
+    found = one_graph(pairs, [sentences] * len(pairs), list(FULL.values()), threshold, usual_share)
     return {(p["head"], short_name(r["relation"]), p["tail"]) for p in found for r in p["relations"]}
 
 
@@ -199,6 +202,15 @@ def test_the_best_supported_reading_wins():
 def test_lovers_who_marry_are_spouses():
     answers = *both("a", "恋人", "b", "恋人", 0.99), *both("a", "现妻", "b", "现夫", 0.7)
     assert graph(*answers) == {("a", "现妻", "b"), ("b", "现夫", "a")}
+
+
+def test_where_few_pairs_are_related_a_fact_must_be_surer():
+    # Two of 45 pairs, smoothed to three: a third of the usual 20%. So odds of 7:3 become 7:9, and 9:1 become 3:1.
+    others = [(person, "朋友", "a", 0.03) for person in "efghij"]
+    answers = *both("a", "朋友", "b", "朋友", 0.7), *both("c", "朋友", "d", "朋友", 0.9), *others
+    assert len(graph(*answers)) == 4
+    assert graph(*answers, usual_share=0.2, threshold=0.74) == {("c", "朋友", "d"), ("d", "朋友", "c")}
+    assert graph(*answers, usual_share=0.2, threshold=0.76) == set()
 
 
 def test_nobody_is_their_own_ancestor():

@@ -32,6 +32,8 @@ _SHARED = re.compile(
 )
 # A consort's life calls her by each of her ranks in turn.
 _CONSORT = re.compile(".*?(.)(?:氏|夫人|皇?太后|[皇王]?后|[贵王]?妃)")
+_BY_HUSBAND = re.compile("(?:家的?|媳妇|娘子|夫人|太太|女人)$")
+_NO_GIVEN_NAME = re.compile(f"[大小老阿一二三四五六七八九]|{SURNAME.pattern}")
 _PARTS = re.compile("[^ ·]+")
 _REGNAL = re.compile("[一二三四五六七八九十]+世$|大帝$")
 _FARTHEST_INTRODUCTION = 60
@@ -100,8 +102,10 @@ def _within_document(sentences: Names) -> dict[str, str]:
     for key in spelling:
         if len(key) > 2 and key.endswith("儿") and key[:-1] in spelling:
             join(key, key[:-1])
-        for short in short_forms(key):
-            fits[short].append(key)
+        # Halves that meet in a sentence are two people who were tagged as one.
+        if len(key) != 4 or places[key[:2]].isdisjoint(places[key[2:]]):
+            for short in short_forms(key):
+                fits[short].append(key)
     for short in sorted(spelling, key=len, reverse=True):
         # A stray character, once tagged with a frequent name, makes no rival to the full name.
         is_frequent = len(places[short]) >= _FREQUENT
@@ -171,10 +175,11 @@ def short_forms(name: str) -> set[str]:
         }
     if _REGNAL.search(name):
         return {_REGNAL.sub("", name)}
-    if name.isascii() or _SHARED.fullmatch(name):
+    if name.isascii() or _SHARED.fullmatch(name) or _BY_HUSBAND.search(name):
         return set()
     if (surname := SURNAME.match(name)) and len(name) - surname.end() in (1, 2):
-        return {surname[0], name[surname.end() :]}
+        familiar = set() if _NO_GIVEN_NAME.match(name[-1]) else {f"{name[-1]}哥", f"{name[-1]}姐"}
+        return {surname[0], name[surname.end() :], *familiar}
     if len(name) in (2, 3):
         return {name[1:]}
     # A Japanese name, or a surname of two characters.

@@ -32,12 +32,17 @@ class _Fact(NamedTuple):
 
 
 def one_graph(
-    pairs: Sequence[Prediction], sentences: Sequence[int], relations: Sequence[str], threshold: float
+    pairs: Sequence[Prediction],
+    sentences: Sequence[int],
+    relations: Sequence[str],
+    threshold: float,
+    usual_share: float | None = None,
 ) -> list[Prediction]:
     """The related pairs, with the facts over `threshold` that no surer fact contradicts.
 
     `pairs` holds both orders of each pair with even their unlikely relations, all of IPRE's schema, which `relations`
-    names; `sentences` counts what was read for each.
+    names; `sentences` counts what was read for each. Given the `usual_share` of related pairs that the model was
+    trained on, all odds are lowered as far as these pairs fall short of it.
     """
     by_people = {(pair["head"], pair["tail"]): pair for pair in pairs}
     facts = [
@@ -45,8 +50,11 @@ def one_graph(
         for pair, count in zip(pairs, sentences, strict=True)
         if pair["head"] < pair["tail"]
         for fact in _facts(pair, by_people[pair["tail"], pair["head"]], count)
-        if fact.probability > threshold
     ]
+    if usual_share is not None and pairs:
+        share = (1 + sum(fact.probability > 0.5 for fact in facts)) / (len(pairs) / 2)
+        facts = [fact._replace(probability=_lowered(fact.probability, share / usual_share)) for fact in facts]
+    facts = [fact for fact in facts if fact.probability > threshold]
     graph = _Graph({short_name(name): name for name in relations})
     # Those who marry were often lovers first, so a marriage wins however sure the courtship is.
     married = {id(fact.pairs[0]) for fact in facts if fact.kind == "spouse" and fact.probability > 0.5}
@@ -67,10 +75,14 @@ def _facts(forward: Prediction, backward: Prediction, sentences: int) -> Iterato
         chance = sum(chances) / 2 if kind in _ALWAYS_MUTUAL else max(chances)
         # The best of hundreds of sentences looks sure by chance alone, unless others bear it out.
         stating = max(sum(s["probability"] > 0.5 for s in relation["sentences"]) for own in both for relation in own)
-        share = (
-            1.0 if stating == MOST_SUPPORTING else min(1.0, _SENTENCES_A_STATEMENT * max(1, stating) ** 2 / sentences)
-        )
-        yield _Fact(chance * share / (chance * share + 1 - chance), kind, (forward, backward), both)
+        share = 1.0 if stating == MOST_SUPPORTING else _SENTENCES_A_STATEMENT * max(1, stating) ** 2 / sentences
+        yield _Fact(_lowered(chance, share), kind, (forward, backward), both)
+
+
+def _lowered(probability: float, factor: float) -> float:
+    """With its odds multiplied by the factor, if that is under 1."""
+    kept = probability * min(1.0, factor)
+    return kept / (kept + 1 - probability)
 
 
 def _any_of(relations: Sequence[Relation]) -> float:

@@ -16,6 +16,8 @@ from ipre.inference.records import MOST_SUPPORTING, Prediction, Predictor
 # Readings down to this probability are weighed against each other.
 _CONSIDERED = 0.02
 _LEAST_CHANCE = 0.01
+# About this share of the pairs that `people` learnt from are related. In a novel, it is a tenth of that.
+_USUAL_SHARE, _LONG_TEXT = 0.2, 300
 
 
 class ExtractedPairs(list[Prediction]):
@@ -38,7 +40,8 @@ def extract_relations(classifier: Classifier, sentences: Sequence[TextSentence],
         documents, Pairing(MOST_PEOPLE_IN_ONE_PASS if one_pass else MOST_PEOPLE, knows_context, least_chance)
     )
 
-    found = ExtractedPairs(_related(Predictor.for_running_text(classifier), bags))
+    is_long = knows_context and any(len(document.named) > _LONG_TEXT for document in documents)
+    found = ExtractedPairs(_related(Predictor.for_running_text(classifier), bags, _USUAL_SHARE if is_long else None))
     found.people, found.documents = people_in(documents), documents
     titles = {sentence.row: sentence.title for sentence in sentences if sentence.title}
     for support in (s for pair in found for relation in pair["relations"] for s in relation["sentences"]):
@@ -47,7 +50,7 @@ def extract_relations(classifier: Classifier, sentences: Sequence[TextSentence],
     return found
 
 
-def _related(predictor: Predictor, bags: Sequence[Bag]) -> list[Prediction]:
+def _related(predictor: Predictor, bags: Sequence[Bag], usual_share: float | None) -> list[Prediction]:
     if predictor.schema.single_label:
         # A per-sentence model has one answer a sentence, so each is asked alone and the answers are gathered by pair.
         return _gathered([pair for pair in predictor.predict_bags(one_sentence_bags(bags)) if pair["relations"]])
@@ -56,7 +59,8 @@ def _related(predictor: Predictor, bags: Sequence[Bag]) -> list[Prediction]:
     decider = predictor.decider
     lenient = replace(decider.at(min(_CONSIDERED, decider.threshold)), gate=decider.gate)
     pairs = replace(predictor, decider=lenient).predict_bags(bags)
-    return one_graph(pairs, [len(bag.sentences) for bag in bags], predictor.schema.relations, decider.threshold)
+    sizes = [len(bag.sentences) for bag in bags]
+    return one_graph(pairs, sizes, predictor.schema.relations, decider.threshold, usual_share)
 
 
 def _gathered(predictions: Sequence[Prediction]) -> list[Prediction]:
