@@ -1,6 +1,6 @@
 """Members beside the padded and the tuned baseline, on one encoder and the same sentences, from text to answers.
 
-python benchmarks/speed.py [DATA] [--encoder E]
+python benchmarks/speed.py [DATA] [--encoder E] [--sentences N]
 
 Without DATA it reads the demo's sample. The members are barely trained, so their int8 is timed without being checked.
 """
@@ -35,7 +35,7 @@ TRAININGS = {
 }
 # One pass over every sentence, in steps of about 32 sentences as the baselines take.
 EVERY_SENTENCE = {"epochs": 1, "na_drop": 0, "oversample_to": 0, "max_sentences": 14, "batch_size": 16}
-PREDICTED, TRAINED, LARGE_FILE, WARM_UP = 1024, 384, 4096, 32
+WARM_UP = 32
 ONE_PAIR = {
     "head": "王立诚",
     "tail": "李怀远",
@@ -167,12 +167,13 @@ class Table:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path), required=False)
 @click.option("--encoder", default="bert")
-def main(data: Path | None, encoder: str) -> None:
+@click.option("--sentences", default=1024, help="To predict. The training and the large file grow with it.")
+def main(data: Path | None, encoder: str, sentences: int) -> None:
     encoder, began = load_config(None, {"encoder": encoder}).encoder_id, time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
         runs = Path(scratch)
         rows = sample_rows(data or write_sample(runs / "data"))
-        predicted, trained, large = rows[:PREDICTED], rows[:TRAINED], rows[:LARGE_FILE]
+        predicted, trained, large = rows[:sentences], rows[: sentences * 3 // 8], rows[: 4 * sentences]
         peaks, operations = apart(limits, encoder, predicted)
         print("Matrix products, billions of operations a second:", {k: round(v / 1e9) for k, v in peaks.items()})
         for kind in KINDS:
