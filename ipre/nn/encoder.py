@@ -33,7 +33,6 @@ def empty_backbone(architecture: Architecture, dropout: float) -> Backbone:
 class Encoder(nn.Module):
     def __init__(self, backbone: Backbone, config: MemberConfig) -> None:
         super().__init__()
-        _keep_freed_memory()
         model, architecture = self.model, self.architecture = backbone
         self.width: int = architecture["hidden_size"] if isinstance(model, Bert) else model.config.hidden_size
         room = architecture.get("max_position_embeddings", 512) - first_position(architecture) - 2
@@ -81,11 +80,3 @@ class Encoder(nn.Module):
 
         with self.model.get_input_embeddings().register_forward_hook(perturb):
             return self.model(input_ids=ids, attention_mask=real.long()).last_hidden_state
-
-
-def _keep_freed_memory() -> None:
-    """Once glibc has freed a block this large, it reuses smaller ones instead of handing them back to the system.
-
-    Fetching the same pages again for every layer would take a third of the prediction's time.
-    """
-    torch.empty(31 << 20, dtype=torch.uint8)

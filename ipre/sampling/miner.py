@@ -58,7 +58,7 @@ def sentence_weights(
         for batch in (held[start : start + _SCORED_AT_ONCE] for start in range(0, len(held), _SCORED_AT_ONCE)):
             sizes = [len(tokenized[i]) for i in batch]
             features = [one for i in batch for one in kept.get(i) or map(pattern_features, tokenized[i])]
-            values = probabilities_of(model.logits(features), schema).numpy()
+            values = probabilities_of(model.logits(features).detach(), schema).numpy()
             counted = (targets[batch] + ~related[batch, None])[segment_ids(sizes)]
             own = np.split((values * counted).sum(axis=1) + 1e-9, starts_of(sizes)[1:])
             weights.update(zip(batch.tolist(), own, strict=True))
@@ -77,25 +77,21 @@ def _coarsened(answers: Sequence[Answer], schema: Schema) -> tuple[Sequence[Answ
 class _LinearModel:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self.table = torch.zeros(BUCKETS, len(schema.relations))
-        self.squares = torch.full_like(self.table, _FIRST_SQUARE)
+        self.table = torch.zeros(BUCKETS, len(schema.relations), requires_grad=True)
+        self.optimizer = torch.optim.Adagrad([self.table], _RATE, initial_accumulator_value=_FIRST_SQUARE)
 
     def logits(self, sentences: Sequence[Features]) -> Tensor:
-        return self._summed(np.concatenate(sentences), self.table, sentences)
+        features = torch.from_numpy(np.concatenate(sentences)).long()
+        offsets = torch.from_numpy(starts_of([len(sentence) for sentence in sentences]))
+        sums = embedding_bag(features, self.table, offsets, mode="sum", sparse=True)
+        return _SCALE * sums + initial_bias(self.schema)
 
     def learn(self, bags: Sequence[Sequence[Features]], targets: NDArray[np.float32]) -> None:
-        """One step of Adagrad, on only the rows that these bags touch."""
-        sentences = [sentence for bag in bags for sentence in bag]
-        touched, features = np.unique(np.concatenate(sentences), return_inverse=True)
-        rows = torch.from_numpy(touched).long()
-        part = self.table[rows].requires_grad_()
+        """One step, on only the rows that these bags touch."""
+        logits = self.logits([sentence for bag in bags for sentence in bag])
         segments = torch.from_numpy(segment_ids([len(bag) for bag in bags]))
-        losses = bag_losses(self._summed(features, part, sentences), segments, torch.from_numpy(targets), self.schema)
-        (gradient,) = torch.autograd.grad(losses.sum(), part)
-        squares = self.squares[rows] = self.squares[rows] + gradient**2
-        self.table[rows] = part.detach() - _RATE * gradient * squares.rsqrt()
-
-    def _summed(self, features: NDArray[np.integer], table: Tensor, sentences: Sequence[Features]) -> Tensor:
-        offsets = torch.from_numpy(starts_of([len(sentence) for sentence in sentences]))
-        sums = embedding_bag(torch.from_numpy(features).long(), table, offsets, mode="sum")
-        return _SCALE * sums + initial_bias(self.schema)
+        # Unless this is stated, torch warns of it.
+        with torch.sparse.check_sparse_tensor_invariants(False):
+            bag_losses(logits, segments, torch.from_numpy(targets), self.schema).sum().backward()
+            self.optimizer.step()
+        self.optimizer.zero_grad()
