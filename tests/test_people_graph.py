@@ -80,6 +80,15 @@ def test_a_list_matches_either_script_namesakes_by_document_and_tagged_single_ch
     ]
 
 
+def test_a_late_slip_does_not_rename_a_frequent_person():
+    def people(*texts):
+        return people_of({1: [(text, spans(text, "青萝 和青萝 沈青萝 化 雨川 贾雨川")) for text in texts]})[0]
+
+    assert people(*["青萝来了"] * 5, "他和青萝")["青萝"] == "青萝"
+    assert people(*["青萝来了"] * 5, "他和青萝", "沈青萝")["青萝"] == "沈青萝"
+    assert set(people("名化，别号雨川", "贾雨川来了").values()) == {"贾雨川"}
+
+
 def test_namesakes_in_two_documents_stay_apart_and_full_names_join():
     documents = [[(text, spans(text, "王氏 沈舟 李氏"))] for text in ("沈舟娶王氏", "王氏和沈舟和李氏")]
     assert people_of(dict(enumerate(documents, 1))) == [

@@ -28,7 +28,7 @@ _KING = re.compile("[帝宗祖王]$")
 _LATIN_IN_BRACKETS = re.compile("[（(](?:..?[文语][名]?[：:] ?)?")
 # Many people go by each of these, so one says nothing of another document's.
 _SHARED = re.compile(
-    ".|[老小阿大].|.{1,2}(?:氏|某某?|姓|夫人|太太|先生|女士|小姐|皇后|太后|贵?妃|[母父公生爷哥姐叔伯婶嫂])"
+    ".|[老小阿大].|.{1,2}(?:氏|某某?|姓|夫人|太太|先生|女士|公子|姑娘|老[爷爹]|小姐|皇后|太后|贵?妃|[母父公生爷哥姐叔伯婶嫂])"
 )
 # A consort's life calls her by each of her ranks in turn.
 _CONSORT = re.compile(".*?(.)(?:氏|夫人|皇?太后|[皇王]?后|[贵王]?妃)")
@@ -95,7 +95,7 @@ def _within_document(sentences: Names) -> dict[str, str]:
         if len(places[other] & places[first]) < _MEETINGS or _RULER.search(other):
             join(other, first)
             if len(other) <= 2:
-                join((SURNAME.match(first) or first)[0] + other, first)
+                join((SURNAME.match(person(first)) or person(first))[0] + other, first)
     for other, topic in _ranks_of_topic(sentences, list(spelling)):
         join(other, topic)
     fits: dict[str, list[str]] = defaultdict(list)
@@ -107,11 +107,11 @@ def _within_document(sentences: Names) -> dict[str, str]:
             for short in short_forms(key):
                 fits[short].append(key)
     for short in sorted(spelling, key=len, reverse=True):
-        # A stray character, once tagged with a frequent name, makes no rival to the full name.
-        is_frequent = len(places[short]) >= _FREQUENT
-        full = [key for key in fits[short] if not is_frequent or len(places[key]) > 1 or SURNAME.match(key)]
-        if len(people := {person(key) for key in full} - {person(short)}) == 1:
-            join(short, people.pop())
+        credible = [key for key in fits[short] if _is_full_name(key, short, places)]
+        rivals = [key for key in fits[short] if len(places[key]) > 1]
+        if credible and len(people := {person(key) for key in credible + rivals} - {person(short)}) == 1:
+            # 雨村 may have been introduced as the style of a mere 化, who is then 贾雨村 too.
+            join(person(short) if _SHARED.fullmatch(person(short)) else short, people.pop())
 
     groups: dict[str, list[str]] = defaultdict(list)
     for key in spelling:
@@ -124,8 +124,16 @@ def _within_document(sentences: Names) -> dict[str, str]:
     return {name: spelling[called[person(key_of[name])]] for name in written}
 
 
-def _telling(name: str, first: str) -> tuple[bool, bool]:
-    return not _SHARED.fullmatch(name) and (name[0] == first[0] or bool(SURNAME.match(name))), name == first
+def _is_full_name(name: str, short: str, places: Mapping[str, set[int]]) -> bool:
+    """What is tagged late and adds no surname to a frequent name, as 和平儿 does to 平儿, is a slip."""
+    is_late = len(places[short]) >= _FREQUENT and min(places[name]) > min(places[short])
+    surname = SURNAME.match(name)
+    return not is_late or "·" in name or bool(surname and len(name) - surname.end() <= 2)
+
+
+def _telling(name: str, first: str) -> tuple[bool, bool, bool]:
+    is_own = not _SHARED.fullmatch(name)
+    return is_own and (name[0] == first[0] or bool(SURNAME.match(name))), is_own and len(first) == 1, name == first
 
 
 def _neighbours(sentences: Names) -> Iterator[tuple[str, str, str]]:
