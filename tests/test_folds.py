@@ -16,14 +16,14 @@ import ipre
 from ipre.api import corpus_of
 from ipre.config.member import BagConfig
 from ipre.corpus.records import Split
-from ipre.corpus.splits import stratified_folds
+from ipre.corpus.splits import fold_of, pair_key, stratified_folds
 from ipre.store.cache import member_table
 from ipre.store.held_out import whole_file
 from ipre.store.member_folder import MemberFolder
 from ipre.store.networks import read_member, save_int8_ranges
 from ipre.training.checkpoint import read_tensors
 from ipre.training.fold_plan import brief_config
-from ipre.training.folds import FoldTrainer, add_to_mean, choose_epochs
+from ipre.training.folds import FoldTrainer, add_to_mean
 from ipre.training.trainer import Trainer
 
 SMALL = QUICK | {"epochs": 2, "folds": 2, "scout": False, "precision": "fp32"}
@@ -116,11 +116,20 @@ def test_a_member_that_starts_from_a_folded_one_cannot_be_judged_on_its_rows(cop
     assert verdicts["m"].kept and "cannot judge" in verdicts["again"].reason
 
 
-def test_a_folds_epoch_is_chosen_on_the_other_folds():
-    # Each table holds a row's score. Fold 0 alone is for the first epoch, and outweighs the others.
-    tables = [np.array([9.0, 0, 0]), np.array([0.0, 1, 1]), np.array([0.0, 1, 1])]
-    best, own = choose_epochs(tables, np.arange(3), lambda table, rows: table[rows].sum())
-    assert (best, own.tolist()) == (0, [2, 0, 0])
+def test_a_folds_own_labels_change_nothing_in_its_rows(monkeypatch):
+    monkeypatch.setattr("ipre.training.fold_plan.stratified_folds", lambda keys, _, folds: fold_of(keys, folds))
+    rows = planted_rows()
+    first = fold_of((pair_key(*row[:2]) for row in rows), 3) == 0
+    swapped = [[*row[:3], "甲乙".replace(row[3], "")] if own else row for row, own in zip(rows, first, strict=True)]
+    tables = []
+    for name, labelled in (("given", rows), ("swapped", swapped)):
+        data = write_csv(f"{name}.csv", labelled)
+        model = ipre.train(data, name=name, per_sentence=True, **SMALL | {"epochs": 4, "folds": 3})
+        split = whole_file(corpus_of(data, model.schema))
+        in_first = fold_of((pair_key(one.head, one.tail) for one in split.bags), 3) == 0
+        tables.append(member_table(model.members[0], split, model.schema))
+    np.testing.assert_array_equal(tables[0][in_first], tables[1][in_first])
+    assert not np.allclose(tables[0][~in_first], tables[1][~in_first])
 
 
 def test_the_mean_of_adapters_is_that_of_their_products():

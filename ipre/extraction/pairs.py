@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ipre.corpus.records import Bag, Sentence, Span
 from ipre.errors import first_few
 from ipre.extraction.context import Mention, with_context
-from ipre.extraction.people import NamedDocument, people_in
+from ipre.extraction.people import NamedDocument
 from ipre.utils.progress import log
 
 # Up to these sizes a sentence gives every pair. Beyond them the work would grow with the cube of its length.
@@ -36,9 +36,6 @@ def build_bags(documents: Sequence[NamedDocument], pairing: Pairing) -> list[Bag
                 sentence._replace(head_spans=sentence.tail_spans, tail_spans=sentence.head_spans)
             )
 
-    count = len(people_in(documents))
-    sentences = sum(len(document.named) for document in documents)
-    log.info("Sentences: %d. People: %d. Ordered pairs to ask about: %d.", sentences, count, len(by_pair))
     if crowded:
         log.warning(
             "Line %s: a sentence has over %d people or %d characters, so each name is paired only with the next %d "

@@ -12,6 +12,7 @@ from ipre.extraction.people import NamedDocument, Person, name_documents, people
 from ipre.extraction.sentences import TextSentence
 from ipre.inference.classifier import Classifier
 from ipre.inference.records import MOST_SUPPORTING, Prediction, Predictor
+from ipre.utils.progress import log
 
 # Readings down to this probability are weighed against each other.
 _CONSIDERED = 0.02
@@ -39,10 +40,12 @@ def extract_relations(classifier: Classifier, sentences: Sequence[TextSentence],
     bags = build_bags(
         documents, Pairing(MOST_PEOPLE_IN_ONE_PASS if one_pass else MOST_PEOPLE, knows_context, least_chance)
     )
+    people = people_in(documents)
+    log.info("Sentences: %d. People: %d. Ordered pairs to ask about: %d.", len(sentences), len(people), len(bags))
 
     is_long = knows_context and any(len(document.named) > _LONG_TEXT for document in documents)
     found = ExtractedPairs(_related(Predictor.for_running_text(classifier), bags, _USUAL_SHARE if is_long else None))
-    found.people, found.documents = people_in(documents), documents
+    found.people, found.documents = people, documents
     titles = {sentence.row: sentence.title for sentence in sentences if sentence.title}
     for support in (s for pair in found for relation in pair["relations"] for s in relation["sentences"]):
         if support["row"] in titles:

@@ -1,7 +1,6 @@
 """Making a whole member of a saved network: with its int8 ranges, its dev table and its thresholds."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,6 @@ from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import Hashes, seen_pairs
 from ipre.utils.files import replacing, write_json
 from ipre.utils.progress import log
-
-if TYPE_CHECKING:
-    pass
 
 
 def finish_member(scratch: Path, manifest: Manifest, seen: Hashes, learned: Split, dev: Split) -> None:

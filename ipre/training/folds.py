@@ -74,19 +74,19 @@ class FoldTrainer:
 
         by_unit = [self._joined(entry.epoch) for entry in logs[0]]
         by_bag = [self._of_bags(values, plan.pool) for values in by_unit]
-        best, own_epochs = choose_epochs(by_bag, plan.fold_of, lambda t, rows: self._score(t, rows & judged).f1)
-        epoch_of_unit = own_epochs[self._fold_of_units]
-        values = np.stack(by_unit)[epoch_of_unit, np.arange(len(epoch_of_unit))]
-        table = self._of_bags(values, plan.pool)
-
-        member = self._final_member(best + 1, table)
+        scores = [self._score(table, judged) for table in by_bag]
+        # Of equals, the one trained longest.
+        best = max(range(len(scores)), key=lambda place: (scores[place].f1, place))
+        member = self._final_member(best + 1, by_bag[best])
+        # The stored rows are the last epoch's: every other fold's network has learnt a fold's labels, so any choice
+        # of epoch would have seen them.
         keys = unit_keys(units_of(plan.pool.bags, self.config.reads_sentences_alone))
         return Trained(
             member,
-            _followed(history, logs, [_numbers(self._score(one, judged)) for one in by_bag]),
+            _followed(history, logs, list(map(_numbers, scores))),
             len(history) + best + 1,
-            _numbers(self._score(table, judged)),
-            OutOfFold(keys, values, self.config.reads_sentences_alone, seen),
+            _numbers(scores[-1]),
+            OutOfFold(keys, by_unit[-1], self.config.reads_sentences_alone, seen),
         )
 
     def _train_fold(self, fold: int) -> list[EpochLog]:
@@ -162,13 +162,9 @@ class FoldTrainer:
     def _sizes(self, split: Split) -> list[int]:
         return [len(bag.sentences) if self.config.reads_sentences_alone else 1 for bag in split.bags]
 
-    @property
-    def _fold_of_units(self) -> NDArray[np.int64]:
-        return np.repeat(self.plan.fold_of, self._sizes(self.plan.pool))
-
     def _joined(self, epoch: int) -> Probabilities:
         """[the pool's units, relations], each from the fold that held it out."""
-        fold_of = self._fold_of_units
+        fold_of = np.repeat(self.plan.fold_of, self._sizes(self.plan.pool))
         values = np.zeros((len(fold_of), len(self.schema.relations)), dtype=np.float32)
         for fold in range(self.config.folds):
             values[fold_of == fold] = ProbabilityTable.load(self._folder(fold) / f"table-{epoch}.npz").values
@@ -183,22 +179,6 @@ class FoldTrainer:
 
     def _mean_path(self, epoch: int) -> Path:
         return self.scratch / f"mean-{epoch}.safetensors"
-
-
-def choose_epochs(
-    tables: Sequence[Probabilities],
-    fold_of: NDArray[np.int64],
-    score: Callable[[Probabilities, NDArray[np.bool_]], float],
-) -> tuple[int, NDArray[np.int64]]:
-    """Of each epoch's out-of-fold table: the place of the best, and for each fold that of the best on the others.
-
-    `score` scores some rows of a table. Of equals, the one trained longest wins.
-    """
-
-    def best(rows: NDArray[np.bool_]) -> int:
-        return max(range(len(tables)), key=lambda place: (score(tables[place], rows), place))
-
-    return best(fold_of >= 0), np.array([best(fold_of != fold) for fold in range(fold_of.max() + 1)])
 
 
 @torch.no_grad()

@@ -1,7 +1,7 @@
 """What decides a member's weights, and so whether a folder holds the very member that is asked for."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipre.config.member import MACHINE_KEYS, AnyConfig
 from ipre.corpus.corpus import Corpus
@@ -14,9 +14,6 @@ from ipre.training.pseudo_labels import PseudoLabels
 from ipre.training.run_folder import can_resume, changes, check_free_for_member, holds_another
 from ipre.training.start import start_of
 from ipre.training.teachers import Teacher
-
-if TYPE_CHECKING:
-    pass
 
 # What these name counts by its content, wherever it lies.
 _LOCATIONS = ("start_from", "pseudo_from", "pseudo_files")
