@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 import ipre
+from ipre.api import corpus_of
 from ipre.config.defaults import load_config
 from ipre.corpus.records import Schema, Split
 from ipre.nn.bert import Bert
 from ipre.nn.pair_attention import ZONES, PairGrid, attend_from_markers
-from ipre.store.networks import new_member
+from ipre.store.networks import new_member, read_member
 from ipre.utils import trunk_cache
 
 SCHEMA = Schema(("父", "友"))
@@ -187,6 +188,17 @@ def test_the_trunk_is_stored_once_and_computed_once_and_everything_can_be_moved(
     moved = [ipre.load(f"elsewhere/{name}", threshold=0) for name in ("ensemble", "member")]
     assert [one.predict("王明的父亲是李华。", "王明", "李华") for one in moved] == expected
     assert encoded == [11, 11]
+
+
+@pytest.mark.parametrize("characters", [10**6, 100])
+def test_the_tables_of_members_on_one_trunk_cost_one_encoding(data, encoded, monkeypatch, characters):
+    monkeypatch.setattr("ipre.members.prediction.CHARACTERS_CACHED", characters)
+    model, train = two_members(data), corpus_of(data).split("train")
+    encoded.clear()
+    together = list(model.as_classifier().tables(train))
+    assert len(encoded) == len({sentence.raw for one in train.bags for sentence in one.sentences})
+    for table, folder in zip(together, model.members, strict=True):
+        np.testing.assert_allclose(table, read_member(folder).predict(train.bags), rtol=1e-3)
 
 
 def test_a_damaged_trunk_is_refused(data):

@@ -168,6 +168,11 @@ def test_two_adversarial_processes_stop_together_at_the_time_limit_and_one_resum
     assert losses(resumed.path) == pytest.approx(losses(alone.path), rel=1e-4)
 
 
+def test_an_automatic_batch_grows_with_the_epoch_between_its_bounds():
+    assert [loop.batch_size_for("auto", examples) for examples in (1, 5600, 35_000, 10**6)] == [8, 8, 50, 128]
+    assert loop.batch_size_for(3, 10**6) == 3
+
+
 def test_the_rate_warms_up_then_falls():
     assert [loop.rate_factor(step, 6, 1 / 3) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
     assert [loop.rate_factor(0, 1, warmup) for warmup in (0, 1)] == [1, 1]

@@ -59,7 +59,7 @@ class MemberConfig(Settings):
     pseudo_from: Location | None = None
     pseudo_files: Locations = ()
     pseudo_confidence: float = Field(default=0.8, ge=0.5, le=1)
-    batch_size: Count = 16
+    batch_size: Count | Literal["auto"] = 16
     accumulation: Count = 1
     batch_tokens: Count = 2048
     learning_rate: Rate | None = None
@@ -138,8 +138,7 @@ PAPER_DEFAULTS = {
     "random_mention": True,
     "token_noise": 0.005,
 }
-# The markers start from nothing, so they gain more from many small steps than from a few large ones.
-_ONE_PASS_DEFAULTS = {"adapter_rank": 16, "batch_size": 8, "oversample_to": 60}
+_ONE_PASS_DEFAULTS = {"adapter_rank": 16, "batch_size": "auto", "oversample_to": 60}
 _LAYOUT_DEFAULTS: dict[str, Mapping[str, Any]] = {"joined": PAPER_DEFAULTS, "one-pass": _ONE_PASS_DEFAULTS}
 
 
@@ -188,7 +187,7 @@ class KsbertConfig(MemberConfig):
     """The defaults are the KSBERT paper's Table 1, but for the epochs, the batch size and the longest span."""
 
     kind: Literal["ksbert"] = "ksbert"
-    batch_size: Count = 4
+    batch_size: Count | Literal["auto"] = 4
     learning_rate: Rate | None = 5e-5
     head_learning_rate: Rate = 5e-5
 

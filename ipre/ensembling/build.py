@@ -24,7 +24,7 @@ from ipre.errors import IpreError
 from ipre.metrics.bootstrap import Gain, paired_gain, tally
 from ipre.metrics.f1 import micro_score, na_weight
 from ipre.metrics.probabilities import Decisions, Probabilities, decide, to_answers
-from ipre.store.cache import member_table
+from ipre.store.cache import member_tables
 from ipre.store.ensemble_folder import EnsembleManifest, Verdict, check_free_for_ensemble, save_ensemble
 from ipre.store.external_folder import AnyFolder
 from ipre.store.member_folder import MemberFolder
@@ -51,7 +51,7 @@ def build_ensemble(folders: Sequence[AnyFolder], recipe: Recipe, corpus: Corpus,
     for verdict in unfit:
         if method.weights and method.weights[verdict.name]:
             raise IpreError(f"{verdict.name} has a weight, but is {verdict.reason}. Give it the weight 0.")
-    tables = {name: member_table(folder, dev, schema) for name, folder in fit.items()}
+    tables = dict(zip(fit, member_tables(list(fit.values()), dev, schema), strict=True))
     selected = _by_paper if method.selection == "paper" else _greedily
     verdicts, similarities, method, gain = selected(tables, dev, schema, method)
     weights = {verdict.name: verdict.weight for verdict in verdicts if verdict.kept}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ipre.corpus.records import Schema, Split
 from ipre.decision.voting import weighted_mean
 from ipre.metrics.probabilities import Probabilities
-from ipre.store.cache import member_table
+from ipre.store.cache import member_tables
 from ipre.store.external_folder import AnyFolder
 
 
@@ -14,5 +14,5 @@ def sentence_scores(
 ) -> Probabilities | None:
     """[sentences, relations]: the weighted mean over the members that score sentences, or None if none does."""
     scoring = [(folder, weight) for folder, weight in zip(folders, weights, strict=True) if folder.scores_sentences()]
-    tables = (member_table(folder, split, schema, by_sentence=True, exact=exact) for folder, _ in scoring)
+    tables = member_tables([folder for folder, _ in scoring], split, schema, by_sentence=True, exact=exact)
     return weighted_mean(tables, (weight for _, weight in scoring)) if scoring else None

@@ -16,7 +16,7 @@ from ipre.ensembling.tables import sentence_scores
 from ipre.errors import EncoderUnavailable
 from ipre.inference.committee import Committee
 from ipre.metrics.probabilities import Probabilities
-from ipre.store.cache import member_table
+from ipre.store.cache import member_tables
 from ipre.store.member_folder import MemberFolder
 from ipre.store.model_folder import PEOPLE, ModelFolder
 from ipre.utils.progress import log
@@ -73,9 +73,10 @@ class Classifier:
 
     def tables(self, split: Split) -> Iterator[Probabilities]:
         """Each member's table [bags, relations], from its cache where that is fresh."""
-        for member in self.folder.members:
-            with running(self.runtime):
-                table = member_table(member, split, self.schema, exact=self.exact)
+        tables = member_tables(self.folder.members, split, self.schema, exact=self.exact)
+        for _ in self.folder.members:
+            with running(self.runtime):  # not held while the caller works
+                table = next(tables)
             yield table
 
     def on_split(self, split: Split) -> Decision:

@@ -14,6 +14,7 @@ from ipre.metrics.probabilities import Probabilities
 from ipre.store.member_folder import TOKENIZER, MemberFolder
 from ipre.utils.ragged import segment_max
 from ipre.utils.runtime import Runtime, running
+from ipre.utils.trunk_cache import CHARACTERS_CACHED
 
 if TYPE_CHECKING:
     from ipre.encoding.tokenizer import Tokenizer
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 # Networks stay loaded up to this size of their layers, in bf16. The others are loaded whenever they are needed.
 HELD_BYTES = 1 << 30
-# Read at once: so many pairs' sentences, and distinct text whose trunk states fit their cache or, without one, more.
-_SENTENCES_AT_ONCE, _CHARACTERS_CACHED, _CHARACTERS_AT_ONCE = 400_000, 600_000, 3_000_000
+# Read at once: so many pairs' sentences and, unless trunk states have to fit their cache, so much distinct text.
+_SENTENCES_AT_ONCE, _CHARACTERS_AT_ONCE = 400_000, 3_000_000
 _CELLS_AT_ONCE = 100_000_000
 
 
@@ -61,7 +62,7 @@ class Committee:
     def chunks(self, bags: Sequence[Bag]) -> Iterator[list[Bag]]:
         """As many bags as are read at once. Within those, each member encodes a sentence once."""
         shares_trunks = sum(folder.manifest.config.reads_all_pairs for folder in self.folders) > 1
-        most_characters = _CHARACTERS_CACHED if shares_trunks else _CHARACTERS_AT_ONCE
+        most_characters = CHARACTERS_CACHED if shares_trunks else _CHARACTERS_AT_ONCE
         most_sentences = min(_SENTENCES_AT_ONCE, _CELLS_AT_ONCE // len(self.schema.relations))
         start = sentences = characters = 0
         texts: set[str] = set()

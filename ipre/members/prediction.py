@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ipre.corpus.records import Bag
-from ipre.members.base import Member
+from ipre.members.base import BagClassifier, Member, SharedWork
 from ipre.metrics.probabilities import Probabilities
 from ipre.nn.devices import is_out_of_memory, out_of_memory
 from ipre.nn.losses import probabilities_of
 from ipre.nn.thread_pool import side_by_side
 from ipre.utils.batching import fill_batches
 from ipre.utils.progress import log, progress_bar
+from ipre.utils.trunk_cache import CHARACTERS_CACHED
 
 _SENTENCES_AT_ONCE = 20_000
 # Of one sequence in one batch. It bounds the memory that a list of a hundred names takes.
@@ -50,6 +51,25 @@ def within_limits(member: Member, predict: Callable[[], Result]) -> Result:
             if member.prediction_tokens <= _LEAST_TOKENS:
                 raise out_of_memory(member.device) from error
             member.most_prediction_tokens = member.prediction_tokens // 4
+
+
+def predict_together(members: Sequence[BagClassifier], bags: Sequence[Bag]) -> list[Probabilities]:
+    """Each member's [bags, relations]. Several take turns on as much text as their shared trunk's states fit."""
+    if len(members) == 1:
+        return [members[0].predict(bags)]
+    tables = [np.zeros((len(bags), len(member.schema.relations)), dtype=np.float32) for member in members]
+    order, known = _by_text(bags), set[str]()
+
+    def new_characters(index: int) -> int:
+        new = {sentence.raw for sentence in bags[index].sentences} - known
+        known.update(new)
+        return sum(map(len, new))
+
+    for portion in fill_batches(order, map(new_characters, order), CHARACTERS_CACHED):
+        shared = SharedWork()
+        for member, table in zip(members, tables, strict=True):
+            table[portion] = member.predict([bags[index] for index in portion], shared)
+    return tables
 
 
 def predict_by_maximum(
@@ -96,9 +116,13 @@ def _maxima(
 
 def _chunks(bags: Sequence[Bag]) -> Iterator[list[int]]:
     """The bags, by index, in portions that bound the memory which their tokens take."""
-    # Bags of the same sentence stay together, so that it is encoded once.
-    order = sorted(range(len(bags)), key=lambda index: [sentence.raw for sentence in bags[index].sentences[:1]])
+    order = _by_text(bags)
     return fill_batches(order, (len(bags[index].sentences) for index in order), _SENTENCES_AT_ONCE)
+
+
+def _by_text(bags: Sequence[Bag]) -> list[int]:
+    """An order in which bags of the same sentence stay together, so that it is encoded once."""
+    return sorted(range(len(bags)), key=lambda index: [sentence.raw for sentence in bags[index].sentences[:1]])
 
 
 def _batches(sequences: Sequence[Read], budget: int, extra_tokens: Callable[[int], int] | None) -> Iterator[list[Read]]:

@@ -3,10 +3,11 @@
 In a dev table, whatever the member's folds held out comes from their rows and never from its weights.
 """
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ipre.metrics.probabilities import Probabilities, ProbabilityTable
 from ipre.store.external_folder import AnyFolder, ExternalFolder
 from ipre.store.folder_files import checksum
 from ipre.store.held_out import Subset
-from ipre.store.member_folder import INT8, WEIGHTS, MemberFolder
+from ipre.store.member_folder import INT8, TRUNK, WEIGHTS, MemberFolder
 from ipre.store.out_of_fold import units_of
 from ipre.utils.progress import log
 from ipre.utils.ragged import segment_max
@@ -30,28 +31,50 @@ def member_table(
     folder: AnyFolder, split: Split, schema: Schema, by_sentence: bool = False, exact: bool = False
 ) -> Probabilities:
     """[the split's bags, or their sentences bag by bag; the schema's relations]. `exact` rules out int8."""
-    stored = folder.out_of_fold if isinstance(folder, MemberFolder) and split.name == "dev" else None
-    if stored is not None and (changed := stored.changed(split, cast(MemberFolder, folder).seen).sum()):
+    return next(member_tables([folder], split, schema, by_sentence, exact))
+
+
+def member_tables(
+    folders: Sequence[AnyFolder], split: Split, schema: Schema, by_sentence: bool = False, exact: bool = False
+) -> Iterator[Probabilities]:
+    """Each member's table, as `member_table` gives it. Members on one trunk compute theirs together."""
+    whole, rows = split, cast(Any, slice(None))
+    if isinstance(split, Subset):
+        whole, sizes = split.whole, [len(bag.sentences) for bag in split.whole.bags]
+        rows = np.repeat(split.kept, sizes) if by_sentence else split.kept
+    ahead: dict[AnyFolder, ProbabilityTable] = {}
+    for place, folder in enumerate(folders):
+        if isinstance(folder, ExternalFolder):
+            table = _external(folder, whole, by_sentence)
+        else:
+            _warn_of_changed_text(folder, split)
+            if (found := ahead.pop(folder, None) or _cached(folder, whole, by_sentence, exact)) is None:
+                others = _on_same_trunk(folder, folders[place + 1 :])
+                group = [folder, *(one for one in others if not _cached(one, whole, by_sentence, exact))]
+                for member, scores in zip(group, _scores(group, whole, exact), strict=True):
+                    ahead[member] = _stored(member, whole, scores, exact)[by_sentence]
+                found = ahead.pop(folder)
+            table = found
+        source = folder.table_path(split.name, by_sentence)
+        yield table.aligned(_rows(whole, by_sentence)[0], schema.relations, source).values[rows]
+
+
+def _warn_of_changed_text(folder: MemberFolder, split: Split) -> None:
+    stored = folder.out_of_fold if split.name == "dev" else None
+    if stored is not None and (changed := stored.changed(split, folder.seen).sum()):
         log.warning(
             "%s has learnt %d of these pairs from other text than they have now, so its scores for them flatter.",
             folder.path.name,
             changed,
         )
-    return _table(folder, split, schema, by_sentence, exact)
 
 
-def _table(folder: AnyFolder, split: Split, schema: Schema, by_sentence: bool, exact: bool) -> Probabilities:
-    if isinstance(split, Subset):
-        rows = np.repeat(split.kept, [len(bag.sentences) for bag in split.whole.bags]) if by_sentence else split.kept
-        return _table(folder, split.whole, schema, by_sentence, exact)[rows]
-    if isinstance(folder, ExternalFolder):
-        table = _external(folder, split, by_sentence)
-    else:
-        # Without int8 there is only one table.
-        exact = exact and (folder.path / INT8).exists()
-        table = _cached(folder, split, by_sentence, exact) or _computed(folder, split, exact)[by_sentence]
-    source = folder.table_path(split.name, by_sentence)
-    return table.aligned(_rows(split, by_sentence)[0], schema.relations, source).values
+def _on_same_trunk(folder: MemberFolder, others: Sequence[AnyFolder]) -> list[MemberFolder]:
+    def trunk_of(one: MemberFolder) -> str | None:
+        return one.manifest.checksums.get(TRUNK) if one.manifest.config.reads_all_pairs else None
+
+    trunk = trunk_of(folder)
+    return [one for one in others if trunk and isinstance(one, MemberFolder) and trunk_of(one) == trunk]
 
 
 def _rows(split: Split, by_sentence: bool) -> tuple[list[str], str]:
@@ -81,6 +104,7 @@ def _network_fingerprint(folder: MemberFolder, exact: bool) -> str:
 
 
 def _places(folder: MemberFolder, split: Split, by_sentence: bool, exact: bool) -> list[Path]:
+    exact = exact and (folder.path / INT8).exists()  # without int8 there is only one table
     shared = [] if folder.shares_tables_with is None else [MemberFolder(folder.shares_tables_with)]
     return [place.table_path(split.name, by_sentence, exact) for place in (folder, *shared) if not place.is_shipped]
 
@@ -97,9 +121,9 @@ def _cached(folder: MemberFolder, split: Split, by_sentence: bool, exact: bool) 
     return None
 
 
-def _computed(folder: MemberFolder, split: Split, exact: bool) -> list[ProbabilityTable]:
-    """Compute and cache the table of bags and then, if the member scores them, that of sentences."""
-    found, network = [_scores(folder, split, exact)], _network_fingerprint(folder, exact)
+def _stored(folder: MemberFolder, split: Split, scores: Probabilities, exact: bool) -> list[ProbabilityTable]:
+    """Cache the table of bags and then, if the member scores them, that of sentences."""
+    found, network = [scores], _network_fingerprint(folder, exact)
     if folder.scores_sentences():
         found.insert(0, segment_max(found[0], [len(bag.sentences) for bag in split.bags]))
     tables = []
@@ -114,20 +138,30 @@ def _computed(folder: MemberFolder, split: Split, exact: bool) -> list[Probabili
     return tables
 
 
-def _scores(folder: MemberFolder, split: Split, exact: bool) -> Probabilities:
-    """[the split's sentences if the member reads them alone, else its bags; the member's relations]."""
-    units = units_of(split.bags, folder.scores_sentences())
-    values = np.zeros((len(units), len(folder.manifest.relations.relations)), dtype=np.float32)
-    missing = np.ones(len(units), dtype=bool)
-    if split.name == "dev" and folder.out_of_fold is not None:
-        rows = folder.out_of_fold.rows_of(split)
-        missing = rows < 0
-        values[~missing] = folder.out_of_fold.values[rows[~missing]]
-    if missing.any():
+def _scores(folders: Sequence[MemberFolder], split: Split, exact: bool) -> list[Probabilities]:
+    """For each of these members, which read alike: [the split's sentences, or else its bags; its relations]."""
+    units = units_of(split.bags, folders[0].scores_sentences())
+    scores, unanswered = [], []
+    for folder in folders:
+        values = np.zeros((len(units), len(folder.manifest.relations.relations)), dtype=np.float32)
+        missing = np.ones(len(units), dtype=bool)
+        if split.name == "dev" and folder.out_of_fold is not None:
+            rows = folder.out_of_fold.rows_of(split)
+            missing = rows < 0
+            values[~missing] = folder.out_of_fold.values[rows[~missing]]
+        scores.append(values)
+        if missing.any():
+            unanswered.append((folder, values, missing))
+    if unanswered:
+        from ipre.members.prediction import predict_together
         from ipre.store.networks import load_member
 
-        log.info("%s: predicting %s (%d bags).", folder.name, split.name, len(split.bags))
-        member = cast("BagClassifier", load_member(folder, exact))
-        warn_of_unreadable(split, member.config.max_tokens)
-        values[missing] = member.predict(list(compress(units, missing)))
-    return values
+        predicting = [folder for folder, _, _ in unanswered]
+        log.info("%s: predicting %s (%d bags).", first_few([f.name for f in predicting]), split.name, len(split.bags))
+        warn_of_unreadable(split, min(folder.manifest.config.max_tokens for folder in predicting))
+        members = [cast("BagClassifier", load_member(folder, exact)) for folder in predicting]
+        asked = np.any([missing for _, _, missing in unanswered], axis=0)
+        predicted = predict_together(members, list(compress(units, asked)))
+        for found, (_, values, missing) in zip(predicted, unanswered, strict=True):
+            values[missing] = found[missing[asked]]
+    return scores

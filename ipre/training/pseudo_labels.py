@@ -13,7 +13,7 @@ from ipre.corpus.records import Bag, Schema, Split
 from ipre.corpus.splits import pair_key
 from ipre.decision.decider import Decider, Decision
 from ipre.errors import IpreError
-from ipre.store.cache import member_table
+from ipre.store.cache import member_tables
 from ipre.store.folder_files import UNLABELLED
 from ipre.store.model_folder import ModelFolder
 from ipre.store.seen import Hashes
@@ -73,7 +73,7 @@ class PseudoLabels:
             for text in self.texts:
                 warn_of_unreadable(text, self.config.max_tokens)
             split = _as_one(self.texts)
-        tables = (member_table(member, split, schema) for member in self.teacher.members)
+        tables = member_tables(self.teacher.members, split, schema)
         sure = confident_bags(split.bags, Decider.of(self.teacher).decide(split.bags, tables), schema, self.config)
         known = {pair_key(bag.head, bag.tail) for name in ("train", "dev") for bag in self.corpus.split(name).bags}
         bags = [bag for bag in sure if pair_key(bag.head, bag.tail) not in known]

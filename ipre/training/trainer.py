@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -35,12 +35,19 @@ _STEPS_UNREAD = 20
 # Lower than torch's own, which costs a short run its first steps.
 _FIRST_LOSS_SCALE = 2.0**12
 _LOGGED_AN_EPOCH = 20
+# On IPRE-lite, half as many steps of twice the size were less accurate.
+_STEPS_AN_EPOCH, _AUTO_BATCH_SIZES = 700, (8, 128)
 
 
 def rate_factor(step: int, total: int, warmup: float) -> float:
     """Rises linearly to 1 over the warm-up, then falls linearly towards 0."""
     rising = math.ceil(total * warmup)
     return (step + 1) / rising if step < rising else (total - step) / (total - rising)
+
+
+def batch_size_for(stated: int | Literal["auto"], examples: int) -> int:
+    """`auto` is as large, to fill a GPU, as leaves an epoch of so many examples enough steps to learn in."""
+    return int(np.clip(examples // _STEPS_AN_EPOCH, *_AUTO_BATCH_SIZES)) if stated == "auto" else stated
 
 
 def make_optimizer(member: Member) -> AdamW:
@@ -103,12 +110,12 @@ class Trainer:
         Once the running call's time is up, it saves its state and raises `TimeLimitReached`.
         """
         config, progress = self.config, self.progress
-        size = config.batch_size * config.accumulation
         epochs = []
         for epoch in range(self.plan.epochs):
             examples = self.plan.sample_epoch(np.random.default_rng([config.seed, _EPOCH_STREAM, epoch]))
             if not examples:
                 raise IpreError("No training sentence names both of its people. See `ipre inspect`.")
+            size = config.accumulation * batch_size_for(config.batch_size, len(examples))
             epochs.append([examples[start : start + size] for start in range(0, len(examples), size)])
         steps = [(epoch, examples) for epoch, batches in enumerate(epochs) for examples in batches]
 

@@ -13,6 +13,8 @@ from typing import Protocol
 _VARIABLE = "IPRE_TRUNK_CACHE"
 _FOLDER = ".trunk-states"
 MOST_TRAINING_BYTES, MOST_PREDICTION_BYTES = 4 << 30, 1 << 30
+# So much text's states, of BERT's width in bf16, fit into the latter.
+CHARACTERS_CACHED = 600_000
 _PAGE = 1 << 16
 
 
