@@ -51,6 +51,8 @@ def test_alarms_that_the_keyword_rules_remove_do_not_raise_it_and_it_never_falls
 def test_a_small_dev_leaves_the_usual_threshold(related, unrelated):
     values = table((0.9, related), (0.7, unrelated))
     assert tune_for_running_text(Decider(SCHEMA, Method(), [1], NO_RULES), dev_of(related, unrelated), [values]) is None
+    lowered = Decider(SCHEMA, Method(threshold=0.2), [1], NO_RULES)
+    assert tune_for_running_text(lowered, dev_of(related, unrelated), [values]) == 0.5
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,29 @@ def test_a_name_that_fits_two_relations_fits_none_and_synonyms_work_both_ways():
     assert match_relations(["爸爸"], ["父亲", "生父"]) == {}
 
 
+def test_with_no_epochs_a_member_answers_as_its_start_and_joins_an_ensemble(adapted):
+    data = write_csv("other.csv", family_rows(80, seed=5))
+    write("kept.yaml", "epochs: 0\n"), write("tuned.yaml", "epochs: 1\nfolds: 0\n")
+    write("recipe.yaml", "members: [kept, tuned]\nweights: {kept: 1, tuned: 1}\n")
+    model = ipre.run("recipe.yaml", data=data, start_from=adapted)
+    kept, bags = MemberFolder(Path("runs/kept")), corpus_of(data).split("train").bags
+    np.testing.assert_array_equal(read_member(kept).predict(bags), read_member(adapted.members[0]).predict(bags))
+    assert set(kept.seen) == set(adapted.members[0].seen) and len(model.members) == 2
+    assert "kept" in cli("compare", "--data", data).stdout
+    assert "kept" in ipre.report(data=data).read_text(encoding="utf-8")
+    assert "kept" in ipre.report(data=data, model="runs/kept").read_text(encoding="utf-8")
+    assert "unless start_from" in refusal("train-member", "--data", data, "--set", "epochs=0")
+
+
+@pytest.mark.parametrize("with_dev", [False, True])
+def test_with_no_epochs_only_the_folds_are_learnt(adapted, with_dev):
+    write_csv("data/train.csv", family_rows(40, seed=5))
+    if with_dev:
+        write_csv("data/dev.csv", family_rows(40, seed=6))
+    member = ipre.train("data", start_from=adapted, epochs=0, folds=2, fold_epochs=3).members[0]
+    assert [entry.epoch for entry in member.manifest.log] == [1, 2, 3]
+
+
 @pytest.mark.parametrize("options", [[], ["--per-sentence"]])
 def test_matching_relations_are_known_before_any_training(family, options):
     # In sorted order the columns change places, and one is new.

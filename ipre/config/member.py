@@ -155,7 +155,7 @@ class BagConfig(MemberConfig):
 
     freeze_embeddings: bool = True
     frozen_share: float = Field(default=0.5, ge=0, lt=1)
-    epochs: Count = 2
+    epochs: int = Field(default=2, ge=0, strict=True)
     oversample_to: int = Field(default=0, ge=0, strict=True)
     max_sentences: Count = 2
     scout: bool = True

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ipre.config.recipe import USUAL_THRESHOLD
 from ipre.corpus.records import Answer, Schema, Split
 from ipre.corpus.splits import fold_of, pair_key
 from ipre.decision.decider import Decider
@@ -67,11 +68,12 @@ def place_of(threshold: float) -> int:
 
 
 def tune_for_running_text(decider: Decider, dev: Split, tables: Iterable[Probabilities]) -> float | None:
-    """The best threshold where 94% of the pairs are unrelated, from the members' tables. None if dev cannot tell."""
+    """The best threshold where 94% of the pairs are unrelated, from the members' tables. None leaves the decider's."""
     gold = list(dev.gold().values())
     related = sum(map(bool, gold))
     if min(related, len(gold) - related) < LEAST_BAGS:
-        return None
+        # A threshold that was lowered for related pairs would let through too many of the others.
+        return USUAL_THRESHOLD if not decider.schema.single_label and decider.threshold < USUAL_THRESHOLD else None
     blocked = BlockedDev(gold, (pair_key(bag.head, bag.tail) for bag in dev.bags), decider.schema)
     # What the keyword rules remove is no false alarm at any threshold.
     loosest = decider.at(float(THRESHOLDS[0])).decide(dev.bags, tables)

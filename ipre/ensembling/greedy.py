@@ -1,6 +1,7 @@
 """Greedy selection with replacement and one tuned threshold, each averaged over resamples of dev."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ipre.decision.sentence_filter import FOLDS
 from ipre.decision.thresholds import LEAST_BAGS, BlockedDev, Blocks, Outcomes, place_of
 from ipre.decision.voting import weighted_mean
 from ipre.metrics.bootstrap import f1_of
-from ipre.metrics.f1 import na_weight, real_na_weight
+from ipre.metrics.f1 import na_weight
 from ipre.metrics.probabilities import Probabilities, decide, to_answers
 
 Weights = NDArray[np.float64]  # [members], summing to 1
@@ -99,7 +100,7 @@ class _Tuner(BlockedDev):
     ) -> None:
         super().__init__(gold, keys, schema)
         self.method = method
-        self.na_weight, self.real_na_weight = na_weight(gold, method.na_share), real_na_weight(gold)
+        self.na_weight = na_weight(gold, method.na_share)
         # Members train on about as many NA bags as others. Counting NA for more would favour the merely timid.
         scale = np.where(self.related, 1, np.sqrt(min(1.0, na_weight(gold, 0.5)))).astype(np.float32)[:, None]
         products = []
@@ -123,13 +124,7 @@ class _Tuner(BlockedDev):
         """The tuned threshold, if tuning pays in a cross-validation within these blocks."""
         if self.method.threshold != "auto" or self.schema.single_label or self.related.sum() < LEAST_BAGS:
             return self.method.fixed_threshold
-        tallies, real = self.tallies(outcomes, self.na_weight), self.tallies(outcomes, self.real_na_weight)
-
-        def tuned(chosen: Blocks) -> float:
-            threshold, on_real_text = self.best_threshold(tallies, chosen), f1_of(real[chosen].sum(axis=0))
-            # Real text has far more unrelated pairs than most dev sets, and must not lose by the change.
-            loses = on_real_text[place_of(threshold)] < on_real_text[place_of(USUAL_THRESHOLD)]
-            return USUAL_THRESHOLD if loses and self.method.na_share is None else threshold
-
+        tallies = self.tallies(outcomes, self.na_weight)
+        tuned = partial(self.best_threshold, tallies)
         held_out = np.sum([tallies[held, place_of(tuned(rest))].sum(axis=0) for held, rest in _folds(blocks)], axis=0)
         return tuned(blocks) if f1_of(held_out) > self.f1(outcomes, blocks, USUAL_THRESHOLD) else USUAL_THRESHOLD

@@ -121,7 +121,8 @@ def _common_split(models: Mapping[str, ModelFolder], corpus: Corpus, name: str) 
 
 
 def _seconds(model: ModelFolder) -> float | None:
-    return sum(member.manifest.log[-1].seconds for member in model.trained.values()) if model.trained else None
+    logs = [member.manifest.log for member in model.trained.values()]
+    return sum(log[-1].seconds for log in logs if log) if logs else None
 
 
 def _differing(models: Mapping[str, ModelFolder]) -> dict[str, dict[str, Any]]:

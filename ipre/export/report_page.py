@@ -44,6 +44,7 @@ def _page(model: ModelFolder, split: Split, **scores: Any) -> str:
     else:
         verdicts = model.ensemble.verdicts
     logs = {v.name: folders[v.name].manifest.log for v in verdicts if v.name in folders and v.f1 is not None}
+    logs = {name: log for name, log in logs.items() if log}
     loss_curves = [loss_curve(name, log) for name, log in logs.items()]
     return render(
         "runs.html",

@@ -54,6 +54,10 @@ class Evaluation(Score):
         per_relation = {name: score.as_dict() for name, score in self.per_relation.items()}
         return {**super().as_dict(), **single, "per_relation": per_relation}
 
+    def totals(self) -> dict[str, float]:
+        """`as_dict` without the scores of each class."""
+        return {key: value for key, value in self.as_dict().items() if not isinstance(value, dict)}
+
 
 def micro_score(gold: Iterable[Answer], predicted: Iterable[Answer]) -> Score:
     """The score over all relations, of answers in the same order as the gold ones."""

@@ -64,7 +64,7 @@ class FoldTrainer:
             log.info("The %d %s are dealt into %d folds.", len(plan.pool.bags), dealt, self.config.folds)
         self._first_weights: dict[str, Tensor] = {}
         history: list[EpochLog] = []
-        if plan.shared is not None:
+        if plan.shared is not None and self.config.epochs != 0:
             member = self.new_member(self.config)
             history = self._train(member, self.plan_training(member, plan.shared), plan.pool, self.scratch, "").log
             self._first_weights = {name: one.detach().cpu() for name, one in trainable_weights(member).items()}
@@ -83,9 +83,9 @@ class FoldTrainer:
         keys = unit_keys(units_of(plan.pool.bags, self.config.reads_sentences_alone))
         return Trained(
             member,
-            _followed(history, logs, list(map(_numbers, scores))),
+            _followed(history, logs, [score.totals() for score in scores]),
             len(history) + best + 1,
-            _numbers(scores[-1]),
+            scores[-1].totals(),
             OutOfFold(keys, by_unit[-1], self.config.reads_sentences_alone, seen),
         )
 
@@ -127,11 +127,12 @@ class FoldTrainer:
     def _prepared(self, fold: int | None) -> tuple[Member, TrainingPlan]:
         """The network that learns all folds but this one, as it begins, and its plan."""
         split = self.plan.trained_on(fold)
-        if self.plan.shared is None:
+        if self.plan.shared is None and self.config.epochs != 0:
             member = self.new_member(self.config)
             return member, self.plan_training(member, split)
         member = self.new_member(brief_config(self.config, split))
-        assign_weights(member, self._first_weights)
+        if self._first_weights:
+            assign_weights(member, self._first_weights)
         rates = {
             "learning_rate": self.config.fold_rate * member.rate_and_decay("encoder.")[0],
             "head_learning_rate": self.config.fold_rate * self.config.head_learning_rate,
@@ -208,10 +209,6 @@ def _score(table: Probabilities, split: Split, schema: Schema) -> Evaluation:
     return score_answers(
         gold, dict(zip(gold, to_answers(decide(table, schema), schema.relations), strict=True)), schema
     )
-
-
-def _numbers(evaluation: Evaluation) -> dict[str, float]:
-    return {key: value for key, value in evaluation.as_dict().items() if not isinstance(value, dict)}
 
 
 def _followed(

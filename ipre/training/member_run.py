@@ -46,7 +46,7 @@ def train_into(
     rules = rules_from_start(config)
     start, folds = start_of(config), plan_folds(config, corpus) if config.folds else None
 
-    from ipre.nn.devices import precision_name, training_precision
+    from ipre.nn.devices import move_to, precision_name, training_precision
     from ipre.store.networks import new_member, save_network
     from ipre.training.folds import FoldTrainer, Trained
     from ipre.training.processes import Processes
@@ -57,6 +57,7 @@ def train_into(
     precision = precision_name(training_precision(config.precision, processes.device))
     is_main = processes.is_main_process
     learned = train.followed_by(dev) if config.train_on_dev or folds else train
+    stays_as_it_starts = config.epochs == 0 and folds is None
     seen_before = merged(source.seen for source in (start, teacher) if source is not None)
 
     def build(own: AnyConfig, quiet: bool = True) -> "Member":
@@ -82,8 +83,11 @@ def train_into(
             warn_of_unreadable(dev, config.max_tokens)
         dev = dev if folds is None else folds.pool
         judged = _new_to(seen_before, dev, is_main)
-        if folds is None:
-            judging = dev if judged.all() else dev.part("dev", judged.tolist())
+        judging = dev if judged.all() else dev.part("dev", judged.tolist())
+        if stays_as_it_starts:
+            move_to(member, processes.device)
+            trained = Trained(member, [], 0, member.evaluate(judging).totals())
+        elif folds is None:
             progress = Trainer(member, plan_training(member, learned), judging, scratch, processes).fit()
             trained = Trained(member, progress.log, progress.best_epoch)
         else:
@@ -109,7 +113,8 @@ def train_into(
                 rules=rules,
             )
             member = trained = None  # type: ignore[assignment]  # frees their memory
-            finish_member(scratch, manifest, merged([hashes_of(learned), seen_before]), learned, dev)
+            seen = seen_before if stays_as_it_starts else merged([hashes_of(learned), seen_before])
+            finish_member(scratch, manifest, seen, learned, dev)
             put_in_place(path)
             share_trunk(MemberFolder(path))
     processes.wait_for_everyone()

@@ -43,6 +43,8 @@ def open_start(name: str) -> MemberFolder:
 def start_of(config: MemberConfig) -> MemberFolder | None:
     """The config's start, if it has one. Refuses a config that its weights cannot fit."""
     if config.start_from is None:
+        if config.epochs == 0:
+            raise IpreError("epochs is 0. Give at least 1, unless start_from names a trained model.")
         return None
     start = open_start(config.start_from)
     own, depth = start.manifest.config, start.shape[0]
@@ -105,4 +107,5 @@ def inherited(corpus: Corpus, name: str, stated: Mapping[str, Any]) -> dict[str,
             del values["both_ways"]  # there it only changes what is trained on
         if start.adapter_rank:
             values["learning_rate"] = None  # a rate that suits the data is meant for whole layers
-    return values | ({} if stated.get("train_on_dev") else {"folds": usual_folds(corpus)})
+    needs_no_epoch_chosen = stated.get("train_on_dev") or stated.get("epochs") == 0
+    return values | ({} if needs_no_epoch_chosen else {"folds": usual_folds(corpus)})

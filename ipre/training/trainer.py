@@ -231,7 +231,7 @@ class Trainer:
         if self.processes.is_main_process:
             with self.average.applied():
                 evaluation = self.evaluate(epoch)
-            scores = {key: value for key, value in evaluation.as_dict().items() if not isinstance(value, dict)}
+            scores = evaluation.totals()
             seconds = progress.seconds + time.monotonic() - self._saved_at
             stretches = np.array_split(losses, min(len(losses), _LOGGED_AN_EPOCH))
             loss, curve = float(np.mean(losses)), [round(float(part.mean()), 5) for part in stretches]
