@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from annotating import as_lines, doccano, examples, label_studio, span, utf16, write_brat
@@ -248,6 +249,21 @@ def changed(record, change):
 )
 def test_a_faulty_record_is_refused_with_its_cause(record, message):
     assert message in refusal("inspect", "--data", write("a.jsonl", as_lines([record])))
+
+
+def test_an_export_without_annotations_is_refused_with_its_cause():
+    predicted = {"data": {"text": "王明和李华"}, "annotations": [], "predictions": [1]}
+    assert "predictions are no labels" in refusal("inspect", "--data", write("a.json", json.dumps([predicted])))
+    for name, text in (("b.json", "[]"), ("admin.jsonl", "\n")):
+        assert "approve or submit" in refusal("inspect", "--data", write(name, text))
+    Path("export.zip").write_bytes(b"PK\x03\x04{\xff\x00\xfe")
+    assert "Unpack it" in refusal("inspect", "--data", "export.zip")
+
+
+def test_the_sentences_that_a_split_off_dev_shares_with_train_are_no_fault():
+    names = [f"人{number:02}" for number in range(12)]
+    path = write("a.jsonl", as_lines([doccano("、".join(names), names, [(names[0], "老师", names[1])])]))
+    assert ipre.inspect(path).faults.keys() <= {"dev: labels unseen in training"}
 
 
 def write_families(path, form):

@@ -20,7 +20,7 @@ from hypothesis.extra.numpy import arrays
 import ipre
 from ipre.api import corpus_of
 from ipre.corpus.instances import read_instances
-from ipre.corpus.records import Schema
+from ipre.corpus.records import Document, Entity, Link, Schema
 from ipre.decision.decider import Gate
 from ipre.export.annotation_tools import write_for_tool
 from ipre.export.preannotations import entity_documents, people_documents
@@ -38,6 +38,7 @@ PAIRS = [
     ["李若", "陈怀", "李若和陈怀出席了开幕式。"],
     ["王明", "赵六", "王明的父亲是李华。"],
 ]
+TEACHER = "人物关系/师生关系/老师"
 ANSWERS = [*HEADER[:3], "predicted_relation", "correct_relation"]
 
 
@@ -131,7 +132,11 @@ def test_only_the_checked_rows_count(answers):
 
 
 @pytest.mark.parametrize(
-    ("labels", "message"), [(["√", "×"], "row 3: '×' does not say"), (["√"] * 5, "row 6: the row is")]
+    ("labels", "message"),
+    [
+        *((["√", mark], f"row 3: '{mark}' does not say") for mark in ("×", "1", "跳过", "No")),
+        (["√"] * 5, "row 6: the row is"),
+    ],
 )
 def test_a_mark_that_gives_no_label_is_refused(answers, labels, message):
     assert message in refusal("inspect", "--data", correct(answers, labels))
@@ -168,11 +173,33 @@ def test_the_table_of_extract_is_corrected_and_read_too(family):
 
 @pytest.mark.parametrize(
     ("typed", "relations"),
-    [("生父", ("人物关系/亲属关系/血亲/自然血亲/父母/生父", "人物关系/师生关系/老师")), ("同事", ("同事", "老师"))],
+    [("生父", ("人物关系/亲属关系/血亲/自然血亲/父母/生父", TEACHER)), ("同事", (TEACHER, "同事"))],
 )
 def test_a_short_name_is_the_label_of_the_list(typed, relations):
     rows = [[*PAIRS[0], "NA", "老师"], [*PAIRS[1], "人物关系/师生关系/老师", "√"], [*PAIRS[2], "NA", typed]]
     assert corpus_of(write_csv("a.csv", rows, ANSWERS)).schema.relations == relations
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *((tick, [TEACHER]) for tick in ("是", "Y", "对的", "√√", "TRUE", "老师√", "人物关系/老师")),
+        *((f"老师{mark}朋友", [TEACHER, "人物关系/社交关系/友谊关系/朋友"]) for mark in "，、 ;"),
+        ("没有", []),
+        ("同事，邻居", ["同事，邻居"]),
+    ],
+)
+def test_corrections_as_people_type_them(typed, meant):
+    path = write_csv("a.csv", [[*PAIRS[0], TEACHER, typed], [*PAIRS[1], TEACHER, "同事"]], ANSWERS)
+    assert labels_of(path)["王明", "李华"] == sorted(meant)
+
+
+def test_ipres_labels_fit_on_an_arrow_and_come_back_whole():
+    entities = Entity("𠮷明", "人物", 0, 2), Entity("李华", "人物", 6, 8)
+    documents = [Document("1", "𠮷明的老师是李华。", entities, (Link(TEACHER, 0, 1),))]
+    write_for_tool("doccano", Path("a.jsonl"), documents, ["人物"], [TEACHER])
+    assert json.loads(Path("a.jsonl").read_text(encoding="ascii"))["relations"][0]["type"] == "人物关系/老师"
+    assert labels_of("a.jsonl") == {("𠮷明", "李华"): [TEACHER], ("李华", "𠮷明"): []}
 
 
 def test_a_later_file_wins_whatever_its_format():

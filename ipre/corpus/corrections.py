@@ -1,11 +1,12 @@
 """A table of answers that someone has corrected, as labelled rows."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ipre.corpus.labels import UNRELATED
+from ipre.corpus.kinship import ipre_schema, kinship_of, short_name
+from ipre.corpus.labels import UNRELATED, labels_in
 from ipre.corpus.readers.cells import Grid, as_typed, cell_text, count_filled, trimmed
 from ipre.corpus.readers.columns import header_key
 from ipre.corpus.readers.delimited import SEPARATORS, delimited_grid
@@ -20,8 +21,12 @@ PREDICTED, CORRECTION = "predicted_relation", "correct_relation"
 PREFIX = "ipre_"
 # Unlike ✓, it survives being saved as GBK.
 TICK = "√"
-_TICKS = re.compile("[√✓✔✅☑]\ufe0f?|ok|对|對|正确|正確", re.IGNORECASE)
-_CROSSES = re.compile("[x×✗✘❌?？]\ufe0f?|wrong|错|錯|错误|不对", re.IGNORECASE)
+_TICK_SIGNS = "(?:[√✓✔✅☑]\ufe0f?)+"
+_TICKS = re.compile(f"{_TICK_SIGNS}|ok|y|yes|v|true|right|correct|是|是的|[对對]的?|正确|正確", re.IGNORECASE)
+_CROSSES = re.compile(
+    "(?:[x×✗✘❌?？-]\ufe0f?)+|n|no|false|wrong|skip|否|不是|[错錯][误誤了]?|不[对對]|跳[过過]|不知道", re.IGNORECASE
+)
+_NO_RELATION = re.compile("na|[没沒]有", re.IGNORECASE)
 _CORRECTION = re.compile(f"((?:{header_key(PREFIX)})*){header_key(CORRECTION)}")
 
 
@@ -53,10 +58,14 @@ def holds_corrections(path: Path) -> bool:
 def checked_rows(grid: HeadedGrid) -> HeadedGrid:
     """The rows that have a correction, or else a label of their own, with that as their relation."""
     columns, own = correction_columns(grid.header), grid.places.get("relation")
+    answers = {trimmed(as_typed(cells[n])) for _, cells in grid.rows for _, n in columns if n is not None}
+    known = {label: label for answer in answers for label in labels_in(answer)}
+    if any(map(kinship_of, known)):
+        known |= {short_name(name): name for name in ipre_schema().relations}
     rows, corrected = [], 0
     for number, given in grid.rows:
         cells = [as_typed(cell) for cell in given]
-        label = _correction(cells, columns, f"{grid.source}, row {number}")
+        label = _correction(cells, columns, known, f"{grid.source}, row {number}")
         corrected += bool(label)
         if label or (own is not None and trimmed(cells[own])):
             rows.append((number, [*cells, label or cells[own or 0]]))
@@ -72,13 +81,25 @@ def checked_rows(grid: HeadedGrid) -> HeadedGrid:
     return grid._replace(rows=rows, places=grid.places | {"relation": len(grid.header)}, corrected=True)
 
 
-def _correction(cells: Sequence[Any], columns: Sequence[tuple[int, int | None]], where: str) -> str:
+def _correction(
+    cells: Sequence[Any], columns: Sequence[tuple[int, int | None]], known: Mapping[str, str], where: str
+) -> str:
+    """What the latest filled one of the columns says. `known` leads from what may be typed to the model's labels."""
     for column, predicted in columns:
         label = trimmed(cells[column])
-        if _CROSSES.fullmatch(label):
-            raise IpreError(f"{where}: '{label}' does not say what is right. Write the relation, or NA for none.")
-        if _TICKS.fullmatch(label) and not (label := "" if predicted is None else trimmed(cells[predicted])):
-            raise IpreError(f"{where}: the row is ticked, but has no {PREDICTED}. Write the relation, or NA for none.")
-        if label:
-            return UNRELATED if label.upper() == "NA" else label
+        if label not in known:
+            if _CROSSES.fullmatch(label) or (label == "1" and not any(map(str.isdecimal, known))):
+                raise IpreError(
+                    f"{where}: '{label}' does not say what is right. Write the relation, {TICK} where the answer is "
+                    "right, or NA for none."
+                )
+            if _TICKS.fullmatch(label) and not (label := "" if predicted is None else trimmed(cells[predicted])):
+                raise IpreError(
+                    f"{where}: the row is ticked, but has no {PREDICTED}. Write the relation, or NA for none."
+                )
+        if label := re.sub(_TICK_SIGNS, "", label).strip():
+            if _NO_RELATION.fullmatch(label):
+                return UNRELATED
+            parts = re.split(r"[,，、\s]+", label)
+            return ";".join(known.get(one, one) for one in (parts if set(parts) <= known.keys() else labels_in(label)))
     return ""

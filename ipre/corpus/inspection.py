@@ -45,7 +45,9 @@ def inspect_corpus(corpus: Corpus) -> Inspection:
     for first, second in combinations(splits, 2):
         pairs, texts = _leaks(first, second)
         faults[f"leak: {second.name} pairs that are in {first.name}, in either order"] = pairs
-        faults[f"leak: {second.name} sentences that are in {first.name}"] = texts
+        # A dev that is split off by pair shares the sentences that name several, and the user cannot mend that.
+        if second.name != "dev" or not corpus.dev_is_split_off:
+            faults[f"leak: {second.name} sentences that are in {first.name}"] = texts
     sizes = {split.name: _sizes(split) for split in splits}
     return Inspection(sizes, classes, {kind: places for kind, places in faults.items() if places})
 

@@ -1,5 +1,6 @@
 """What IPRE's relations mean: their kinds, their generations and their reverses."""
 
+from functools import cache
 from typing import NamedTuple
 
 from ipre.config.settings import PACKAGE
@@ -68,6 +69,12 @@ def short_name(relation: str) -> str:
     return relation.rpartition("/")[2]
 
 
+def brief_name(relation: str) -> str:
+    """One of IPRE's relations in a form that fits on an arrow and is still known for it; any other label as it is."""
+    return _ROOT + short_name(relation) if relation in ipre_schema().relations else relation
+
+
+@cache
 def ipre_schema() -> Schema:
     """IPRE's 34 relations, with their official numbers."""
     na, *relations = labels = (PACKAGE / "data" / "relations.txt").read_text(encoding="utf-8").split()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ipre.corpus.kinship import KINSHIP, ipre_schema, kinship_of, short_name
+from ipre.corpus.kinship import brief_name, ipre_schema, kinship_of, short_name
 from ipre.corpus.records import NO_RELATION, Answer, Schema
 from ipre.errors import IpreError, Option, OptionError, first_few
 from ipre.utils.progress import log
@@ -25,13 +25,11 @@ def infer_schema(labels: Iterable[str], na_label: str | None, single_label: bool
     spellings: dict[str, str] = {}
     ranked = [label for label, _ in Counter(labels).most_common()]
     if any(map(kinship_of, ranked)):
-        # Labels picked from the list of `people` and typed ones are spelt alike: in full if all are IPRE's.
-        is_ipres = all(_key(label) in KINSHIP or _is_usual_na(label) for label in ranked)
+        # Beside labels picked from the list of `people`, a typed 生父 is IPRE's too.
         keys = set(map(_key, ranked))
-        preferred = ipre_schema().relations if is_ipres else [label for label in ranked if not kinship_of(label)]
-        spellings = {_key(label): label for label in reversed(preferred) if _key(label) in keys}
+        spellings = {_key(label): label for label in ipre_schema().relations if _key(label) in keys}
     for label in ranked:
-        if spellings.setdefault(_key(label), label) != label:
+        if spellings.setdefault(_key(label), label) != label and label != brief_name(spellings[_key(label)]):
             log.info("%s: the label '%s' is read as '%s'.", source, label, spellings[_key(label)])
     names = sorted(spellings.values())
     if len(names) > MAX_RELATIONS:

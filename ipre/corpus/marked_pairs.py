@@ -30,6 +30,8 @@ _Pair = tuple[Entity, Entity, str]  # the head, the tail and the label
 def read_marked_pairs(path: Path, form: Format) -> InstanceSet:
     """The linked pairs with their relations, and the unlinked ones as `UNRELATED`. A row's id is `text#pair`."""
     documents = read_passages(path, form)
+    if form.from_tool and not any(document.labelled for document in documents):
+        raise IpreError(f"{path} has no annotated text, and predictions are no labels. Check and submit the texts.")
     links = [(d.entities[link.head], d.entities[link.tail], link.type) for d in documents for link in d.links]
     linked_types = {(head.type, tail.type) for head, tail, _ in links}
     symmetric = symmetric_relations(types_files(path)) | {

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from ipre.corpus.kinship import brief_name
 from ipre.corpus.readers.offsets import Counting, surrogate_pairs
 from ipre.corpus.records import Document
-from ipre.export.spreadsheets import json_lines
 from ipre.utils.files import together, write_text
 from ipre.utils.progress import log
 
@@ -27,12 +27,13 @@ def write_for_tool(
 ) -> None:
     """Write the documents, whose ids are their rows. `entities` and `relations` are the labels to choose from."""
     if (config := setup_path(tool, out)) is None:
-        write_text(out, json_lines(_doccano_records(documents)))
+        # In ASCII, because doccano guesses a short file's encoding wrongly if it holds an emoji or a rare character.
+        write_text(out, "".join(json.dumps(record) + "\n" for record in _doccano_records(documents)))
         return
     tasks = (json.dumps(_label_studio_task(document), ensure_ascii=False) for document in documents)
     with together(out, config):
         write_text(out, "[\n" + ",\n".join(tasks) + "\n]\n")
-        write_text(config, _labeling_config(entities, relations))
+        write_text(config, _labeling_config(entities, list(map(brief_name, relations))))
     log.info("Paste %s into the project's labeling setup before you import %s.", config, out)
 
 
@@ -46,7 +47,8 @@ def _doccano_records(documents: Sequence[Document]) -> Iterator[dict[str, Any]]:
             for number, entity in enumerate(document.entities, first)
         ]
         relations = [
-            {"from_id": first + link.head, "to_id": first + link.tail, "type": link.type} for link in document.links
+            {"from_id": first + link.head, "to_id": first + link.tail, "type": brief_name(link.type)}
+            for link in document.links
         ]
         yield {"text": document.text, "entities": entities, "relations": relations, "row": int(document.id)}
         first += len(entities)
@@ -66,7 +68,7 @@ def _label_studio_task(document: Document) -> dict[str, Any]:
     # Its editor drops a second arrow between the same two regions.
     labels: dict[tuple[int, int], list[str]] = defaultdict(list)
     for link in document.links:
-        labels[link.head, link.tail].append(link.type)
+        labels[link.head, link.tail].append(brief_name(link.type))
     arrows = [
         {"from_id": f"e{head}", "to_id": f"e{tail}", "type": "relation", "direction": "right", "labels": own}
         for (head, tail), own in labels.items()

@@ -47,7 +47,7 @@ def annotation_format(path: Path) -> Format | None:
 
 def json_format(path: Path) -> Format | None:
     """The same, for the formats that hold a text and its annotations in one JSON record."""
-    if not path.is_file() or path.suffix.lower() in (*WORKBOOKS, *OTHER_WORKBOOKS):
+    if not path.is_file() or path.suffix.lower() in (*WORKBOOKS, *OTHER_WORKBOOKS, ".zip"):
         return None
     with path.open("rb") as file:
         if b"{" not in file.read(1 << 16):  # spares decoding a large table twice

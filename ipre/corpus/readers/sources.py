@@ -55,6 +55,8 @@ def _from_file(path: Path, stated: StatedColumns, sheet: str | None, labelled: b
     if path.suffix.lower() == ".zip":  # as doccano exports
         raise IpreError(f"{path} is an archive. Unpack it, and name the file in it.")
     text = read_text(path)
+    if path.suffix.lower() in JSON_SUFFIXES and text.strip() in ("", "[]"):
+        raise IpreError(f"{path} is empty. If it is a tool's export, approve or submit the texts first.")
     if is_json(path, text):
         return _from_records(json_records(text, str(path)), stated, str(path), labelled)
 
