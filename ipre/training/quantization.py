@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ipre.corpus.records import Split
+from ipre.members.base import Member
 from ipre.metrics.f1 import LEAST_AGREEMENT, micro_score
 from ipre.nn import int8
 from ipre.nn.devices import current_device, move_to
@@ -34,15 +35,14 @@ def convert_member(copies: Sequence[MemberFolder], train: Split) -> Outcome:
     if (precision := copies[0].manifest.config.precision) != "auto":
         return Outcome(False, f"its precision is set to {precision}")
     calibrating, checking = _samples(train)
-    member = read_member(copies[0])
-    move_to(member, current_device())  # only the int8 side needs the CPU
-    member.freeze_for_prediction()
+    member = _in_floating_point(copies[0], cached=False)
     with int8.observing(member.encoder) as observed:
         member.answers(calibrating)
     ranges = {name: one.cpu() for name, one in observed.items()}
     if not ranges:
         return Outcome(False, "only BERT, ERNIE and RoBERTa encoders are converted")
-    exact = member.answers(checking)
+    # The members of a recipe are checked on the same sentences, whose trunk states training keeps.
+    exact = _in_floating_point(copies[0], cached=True).answers(checking)
     if (count := sum(map(len, exact))) < _LEAST_ANSWERS:
         outcome = Outcome(
             False, f"it gives only {count} answers to check int8 against, and {_LEAST_ANSWERS} are needed"
@@ -60,6 +60,15 @@ def convert_member(copies: Sequence[MemberFolder], train: Split) -> Outcome:
         else:
             (folder.path / INT8).unlink(missing_ok=True)
     return outcome
+
+
+def _in_floating_point(folder: MemberFolder, cached: bool) -> Member:
+    member = read_member(folder)
+    move_to(member, current_device())  # only the int8 side needs the CPU
+    if cached and member.trunk is not None:
+        member.trunk.use_training_cache(member.uses_bf16)
+    member.freeze_for_prediction()
+    return member
 
 
 def _samples(train: Split) -> tuple[Split, Split]:
