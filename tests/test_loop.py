@@ -86,18 +86,26 @@ def test_a_pair_that_the_cascade_stops_has_one_too(runs, sample):
     assert answer["relations"] == [] and answer["best"] == alone["best"] and alone["best"]["probability"] > 0
 
 
-def test_the_review_order_by_hand():
-    # Doubts: 0.04, 1, 0.9, 0.8 and 0.7. The third and the fourth are their relation's second and third.
+def test_once_some_rows_are_learnt_the_doubtful_come_first_and_the_learnt_last():
+    # Doubts: 0.04, 1, 0.9, 0.8 and 0.7.
     table = np.array([[0.98, 0], [0.5, 0], [0.45, 0], [0.6, 0.1], [0.1, 0.35]], dtype=np.float32)
-    assert review_order(table, Schema(("a", "b"))).tolist() == [1, 4, 2, 3, 0]
+    assert review_order(table, Schema(("a", "b")), np.arange(5) == 2).tolist() == [1, 3, 4, 0, 2]
     # With one label an example, no relation has what the others leave: 0.4 and 0.1.
     table = np.array([[0.55, 0.35], [0.2, 0.4]], dtype=np.float32)
-    assert review_order(table, Schema(("a", "b"), single_label=True)).tolist() == [1, 0]
+    assert review_order(table, Schema(("a", "b"), single_label=True), np.zeros(2, dtype=bool)).tolist() == [1, 0]
 
 
-@given(arrays(np.float32, st.tuples(st.integers(0, 9), st.integers(1, 3)), elements=st.floats(0, 1, width=32)))
+def test_a_new_model_is_first_shown_one_row_of_each_kind_however_sure_it_is():
+    kinds = np.array([[0.5, 1e-3, 1e-3], [1e-6, 0.99, 1e-6], [1e-9, 1e-9, 1e-4]], dtype=np.float32)
+    kind_of = np.repeat([0, 1, 2], [6, 3, 3])
+    order = review_order(kinds[kind_of], Schema(tuple("abc")), np.zeros(12, dtype=bool))
+    assert sorted(kind_of[order[:3]]) == [0, 1, 2] and kind_of[order[3:8]].tolist() == [0] * 5
+
+
+@given(arrays(np.float32, st.tuples(st.integers(0, 30), st.integers(1, 3)), elements=st.floats(0, 1, width=32)))
 def test_the_review_order_has_each_row_once(table):
-    assert sorted(review_order(table, Schema(tuple("abc")[: table.shape[1]]))) == list(range(len(table)))
+    order = review_order(table, Schema(tuple("abc")[: table.shape[1]]), np.arange(len(table)) % 9 == 8)
+    assert sorted(order) == list(range(len(table)))
 
 
 def test_tables_records_and_data_frames_come_in_the_same_review_order(family):

@@ -10,12 +10,13 @@ from ipre.config.recipe import USUAL_THRESHOLD
 from ipre.corpus.grouping import group_rows
 from ipre.corpus.instances import InstanceSet
 from ipre.corpus.mentions import closest_pair, locate
-from ipre.corpus.records import Bag, Schema, Sentence
+from ipre.corpus.records import Bag, Schema, Sentence, Split
 from ipre.decision.decider import Decider, Evidence
 from ipre.errors import IpreError, first_few
 from ipre.inference.classifier import Classifier
 from ipre.inference.review import review_order
 from ipre.metrics.probabilities import Probabilities
+from ipre.store.seen import seen_examples
 from ipre.utils.progress import log
 from ipre.utils.ragged import starts_of
 
@@ -109,7 +110,8 @@ class Predictor:
                 prediction["columns"] = [cells[number] for number in prediction["rows"]]
         if rows:
             unanswered = [prediction for prediction in predictions if not prediction["answered"]]
-            return [answered[place] for place in review_order(np.stack(rows), self.schema)] + unanswered
+            learnt = seen_examples(self.classifier.folder.seen, Split("pairs", readable, table.origin))
+            return [answered[place] for place in review_order(np.stack(rows), self.schema, learnt)] + unanswered
         return predictions
 
     def predict_bags(self, bags: Sequence[Bag]) -> list[Prediction]:
