@@ -1,7 +1,6 @@
 # ipre run best --jobs 2
-# The members of quick, which are reused if trained, and two of full depth.
+# All three start from people, which was trained on outside data. Two go on to learn train and the folds of dev.
 members:
-  - quick/m01
-  - quick/m02
-  - best/m03
-  - best/m04
+  - from-people/m01
+  - from-people/m02
+  - from-people/as-it-is

@@ -1,5 +1,5 @@
 # ipre run quick --jobs 2
-# Two default members, cut to 9 layers of which 4 learn.
+# The first two members of trunk, which reuses them.
 members:
-  - quick/m01
-  - quick/m02
+  - trunk/m01
+  - trunk/m02

@@ -54,7 +54,7 @@ class MemberConfig(Settings):
     epochs: Count | None = None
     train_on_dev: bool = False
     folds: int = Field(default=0, ge=0, le=20, strict=True)
-    fold_epochs: Count = 2
+    fold_epochs: Count = 1
     fold_rate: float = Field(default=0.5, gt=0, le=1)
     pseudo_from: Location | None = None
     pseudo_files: Locations = ()

@@ -25,7 +25,8 @@ from ipre.utils.ragged import segment_ids
 
 # A lone vector has to move further than a matrix's rows to count as much, so it is magnified.
 MAGNIFIED = 10
-_ADAPTER_RATE = 1.5e-3
+# At the full rate, adapters that have been trained forget much of it.
+_ADAPTER_RATE, _RATE_FROM_A_START = 1.5e-3, 3e-4
 Reader = Callable[[Sequence[Tokenized]], Sequence[Reading]]
 
 
@@ -88,7 +89,7 @@ class BagMember(BagClassifier):
 
     def usual_rate(self) -> float:
         if self.encoder.has_adapters:
-            return _ADAPTER_RATE
+            return _ADAPTER_RATE if self.config.start_from is None else _RATE_FROM_A_START
         if self.config.layout == "joined":
             return super().usual_rate()
         return min(2e-4, 9e-4 / self.encoder.learning_layers)
