@@ -115,22 +115,23 @@ def member_trains(encoder: str, settings: Mapping[str, Any], rows: Rows) -> Cost
     from ipre.corpus.records import Split
     from ipre.store.networks import new_member
     from ipre.training.processes import Processes
-    from ipre.training.trainer import Trainer
+    from ipre.training.trainer import Trainer, batch_size_for
 
     corpus, config = corpus_of(rows), load_config(None, {"encoder": encoder, **EVERY_SENTENCE, **settings})
     train = corpus.split("train").followed_by(corpus.split("dev"))
     member = new_member(config, corpus.schema, train)
     processes = Processes()
     member.config = config.model_copy(update={"batch_tokens": member.training_tokens(processes.device)})
-    first = member.plan_training(Split("train", train.bags[: config.batch_size], ""))
+    size = batch_size_for(config.batch_size, len(train.bags))
+    first = member.plan_training(Split("train", train.bags[:size], ""))
     trainer = Trainer(member, first, train, Path(tempfile.mkdtemp()), processes)
-    trainer.step(range(min(config.batch_size, len(train.bags))), 1.0)
+    trainer.step(range(min(size, len(train.bags))), 1.0)
 
     def one_epoch() -> None:
         trainer.plan = member.plan_training(train)
         examples = trainer.plan.sample_epoch(np.random.default_rng(0))
-        for start in range(0, len(examples), config.batch_size):
-            trainer.step(examples[start : start + config.batch_size], 1.0)
+        for start in range(0, len(examples), size):
+            trainer.step(examples[start : start + size], 1.0)
 
     return timed(one_epoch)
 

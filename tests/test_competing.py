@@ -117,7 +117,7 @@ def test_weights_that_do_not_fit_the_members_are_refused(tables):
     assert "each member a weight" in refusal("ensemble", "--member", "good", "--set", "weights={poor: 1}")
     assert "over 0" in refusal("ensemble", "--set", "weights={poor: 0}")
     assert "weights.poor" in refusal("ensemble", "--set", "weights={poor: -1}")
-    assert "each member a weight" in refusal("run", "quick", "--set", "weights={quick/m01: 1}")
+    assert "each member a weight" in refusal("run", "quick", "--set", "weights={trunk/m01: 1}")
 
 
 def test_a_comparison_ranks_runs_against_the_best(tables):

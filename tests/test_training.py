@@ -227,6 +227,6 @@ def test_ksbert_samples_a_table_alike_however_it_is_asked_for(data):
         assert (config.na_drop, config.oversample_to) == ("auto", 0)
 
 
-def test_on_a_table_a_recipes_marked_members_train_as_the_default_one_does(data):
+def test_on_a_table_a_recipes_members_train_as_the_default_one_does(data):
     config = ipre.run("quick", data=data, layers=1, epochs=1).members[0].manifest.config
     assert (config.na_drop, config.context, config.epochs) == ("auto", None, 1)
