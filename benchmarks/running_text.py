@@ -67,7 +67,7 @@ def compare_layouts(text: Path, names: Path | None, runs: Path) -> None:
     rows, pairs = sample_rows(write_sample(runs / "data"))[:WARM_UP], ordered_pairs(text, names)
     costs = []
     for layout in ("marked", "one-pass"):
-        apart(make_member, ENCODER, layout, rows, runs)
+        apart(make_member, layout, {"encoder": ENCODER, "layout": layout}, rows, runs)
         costs.append((layout, apart(member_extracts, runs / layout, text, names, rows)))
     print_table(f"{len(pairs):,} ordered pairs in their sentences", tuned_seconds(pairs), costs)
 

@@ -88,12 +88,13 @@ def baseline(encoder: str, tuned: bool, task: str, rows: Rows) -> Cost:
     return timed(lambda: work(rows))
 
 
-def make_member(encoder: str, kind: str, rows: Rows, runs: Path) -> None:
+def make_member(name: str, settings: Mapping[str, Any], rows: Rows, runs: Path) -> None:
+    """A barely trained member, with int8 ranges that are not checked."""
     from ipre.members.base import BagClassifier
     from ipre.nn import int8
     from ipre.store.networks import read_member, save_int8_ranges
 
-    (folder,) = ipre.train(rows, encoder=encoder, name=kind, runs=runs, epochs=1, **KINDS[kind]).folder.networks()
+    (folder,) = ipre.train(rows, name=name, runs=runs, epochs=1, **settings).folder.networks()
     member = cast(BagClassifier, read_member(folder))
     member.freeze_for_prediction()
     with int8.observing(member.encoder) as ranges:
@@ -177,8 +178,8 @@ def main(data: Path | None, encoder: str, sentences: int) -> None:
         predicted, trained, large = rows[:sentences], rows[: sentences * 3 // 8], rows[: 4 * sentences]
         peaks, operations = apart(limits, encoder, predicted)
         print("Matrix products, billions of operations a second:", {k: round(v / 1e9) for k, v in peaks.items()})
-        for kind in KINDS:
-            apart(make_member, encoder, kind, rows[:WARM_UP], runs)
+        for kind, settings in KINDS.items():
+            apart(make_member, kind, {"encoder": encoder, **settings}, rows[:WARM_UP], runs)
 
         table, latencies = Table("predict", encoder, predicted, peaks, operations), {}
         precisions = [table.half, *(["int8"] if "int8" in peaks else [])]
