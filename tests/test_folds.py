@@ -20,9 +20,9 @@ from ipre.corpus.splits import fold_of, pair_key, stratified_folds
 from ipre.store.cache import member_table
 from ipre.store.held_out import whole_file
 from ipre.store.member_folder import MemberFolder
-from ipre.store.networks import read_member, save_int8_ranges
+from ipre.store.networks import new_member, read_member, save_int8_ranges
 from ipre.training.checkpoint import read_tensors
-from ipre.training.fold_plan import brief_config
+from ipre.training.fold_plan import brief_config, plan_folds
 from ipre.training.folds import FoldTrainer, add_to_mean
 from ipre.training.trainer import Trainer
 
@@ -235,6 +235,18 @@ def test_a_fold_of_dev_takes_every_na_bag_unless_they_are_most():
         return brief_config(BagConfig(), Split("train", bags, "")).na_drop
 
     assert (na_drop(0), na_drop(30), na_drop(150)) == (0, 0, 0.8)
+
+
+def test_a_fold_of_dev_learns_the_reverses_that_only_train_shows():
+    def family(father, son):
+        return [son, father, f"{son}的父亲是{father}。", "父亲"], [father, son, f"{son}的父亲是{father}。", "儿子"]
+
+    write_csv("data/train.csv", [*family("王明", "王华"), *family("李明", "李华")])
+    write_csv("data/dev.csv", [family("陈明", "陈华")[0], family("周明", "周华")[0]])
+    corpus, config = corpus_of("data"), BagConfig(folds=2, scout=False)
+    fold = plan_folds(config, corpus).trained_on(0)
+    (views,) = new_member(config, corpus.schema, fold).plan_training(fold).batches([0], np.random.default_rng(0))
+    assert [corpus.schema.relations[view.target.argmax()] for view in views] == ["父亲", "儿子"]
 
 
 def test_two_processes_train_in_folds_as_one_does():

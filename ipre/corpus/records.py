@@ -127,6 +127,7 @@ class Split:
     origin: str  # what comes before a sentence's id in a message, such as "train.csv, row"
     sentence_order: Sequence[str] = ()  # ids in file order
     documents: Sequence[Document] = ()  # for joint extraction, in place of bags
+    background: Sequence[Bag] = ()  # labelled bags that are not part of it, and show which relations go together
 
     @cached_property
     def labelled(self) -> bool:

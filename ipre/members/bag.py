@@ -85,7 +85,7 @@ class BagMember(BagClassifier):
         return losses @ self.on_device(np.array([view.weight for view in batch], dtype=np.float32))
 
     def plan_training(self, train: Split) -> TrainingPlan:
-        return labelled_plan(train.bags, self)
+        return labelled_plan(train.bags, self, train.background)
 
     def usual_rate(self) -> float:
         if self.encoder.has_adapters:

@@ -72,11 +72,12 @@ class Sampler:
         return [sentences[n] for n in order[:most]]
 
 
-def labelled_plan(bags: Sequence[Bag], member: "BagMember") -> TrainingPlan:
-    """Each epoch draws bags, and each bag some of its sentences."""
+def labelled_plan(bags: Sequence[Bag], member: "BagMember", background: Sequence[Bag] = ()) -> TrainingPlan:
+    """Each epoch draws bags, and each bag some of its sentences. `background` only helps to tell their reverses."""
     config, schema = member.config, member.schema
     sampler = Sampler(bags, config, schema, member.tokenizer)
-    reverses = reverse_answers(sampler.bags, schema.single_label) if config.both_ways else [None] * len(sampler.bags)
+    known = [*sampler.bags, *background]
+    reverses = reverse_answers(known, schema.single_label) if config.both_ways else [None] * len(known)
     target = cache(lambda answer: targets_of([answer], schema)[0])
     labelled_in: dict[bytes, list[tuple[int, Tokenized]]] = defaultdict(list)
     for index, sentences in enumerate(sampler.tokenized if member.reads_all_pairs else ()):

@@ -30,7 +30,10 @@ class FoldPlan(NamedTuple):
     def trained_on(self, fold: int | None) -> Split:
         """The rest of the pool, or for None all of it."""
         rest = self.pool.part("train", (self.fold_of != fold).tolist())
-        return rest if self.shared is None else Split(rest.name, list(map(_telling, rest.bags)), rest.origin)
+        if self.shared is None:
+            return rest
+        # Alone, so few bags would show only that an unrelated pair's reverse is unrelated, and so teach timidity.
+        return Split(rest.name, list(map(_telling, rest.bags)), rest.origin, background=self.shared.bags)
 
 
 def plan_folds(config: AnyConfig, corpus: Corpus) -> FoldPlan:
