@@ -1,4 +1,4 @@
-# ipre train-member --config from-people/m01 --name from-people-m01
+# ipre train-member --config from-people/folds --name from-people-folds
 start_from: people
 epochs: 1
 learning_rate: 1.5e-3
