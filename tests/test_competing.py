@@ -102,6 +102,13 @@ def tables():
         external_table(name, "dev", [str(n) for n in range(2, 8)], ["父亲", "老师"], values)
 
 
+def test_a_bag_that_cannot_be_read_gets_no_pseudo_label():
+    values, answers = np.array([[0, 0], [0.01, 0.01]], dtype=np.float32), [frozenset()] * 2
+    bags = [Bag(name, "甲", "乙", ()) for name in ("unread", "unrelated")]
+    sure = confident_bags(bags, Decision(values, answers, answers), Schema(("a", "b"), "NA"), MemberConfig())
+    assert [bag.id for bag in sure] == ["unrelated"]
+
+
 def test_weights_by_hand_take_the_place_of_selection(tables):
     write("recipe.yaml", "weights: {good: 1, poor: 3, mute: 0}\n")
     assert "weight 0.75, as given" in cli("ensemble", "recipe.yaml").stdout
@@ -110,12 +117,15 @@ def test_weights_by_hand_take_the_place_of_selection(tables):
     mean = model.classifier.on_split(corpus_of("data").split("dev")).probabilities
     assert mean[0].tolist() == pytest.approx([0.45, 0])
     assert [verdict.name for verdict in ipre.ensemble(weights={"poor": 2}).ensemble.verdicts] == ["poor"]
+    Path("runs/good").rename("runs/trunk-m01")
+    printed = cli("ensemble", "--set", "weights={trunk/m01: 1, poor: 0}").stdout
+    assert "trunk-m01" in printed and "Gain over" not in printed
 
 
 def test_weights_that_do_not_fit_the_members_are_refused(tables):
     assert "lacks the members typo" in refusal("ensemble", "--set", "weights={typo: 1}")
     assert "each member a weight" in refusal("ensemble", "--member", "good", "--set", "weights={poor: 1}")
-    assert "over 0" in refusal("ensemble", "--set", "weights={poor: 0}")
+    assert "All weights are 0" in refusal("ensemble", "--set", "weights={poor: 0}")
     assert "weights.poor" in refusal("ensemble", "--set", "weights={poor: -1}")
     assert "each member a weight" in refusal("run", "quick", "--set", "weights={trunk/m01: 1}")
 

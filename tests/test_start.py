@@ -71,6 +71,13 @@ def test_with_no_epochs_a_member_answers_as_its_start_and_joins_an_ensemble(adap
     assert "unless start_from" in refusal("train-member", "--data", data, "--set", "epochs=0")
 
 
+def test_with_no_epochs_a_member_keeps_its_starts_thresholds(adapted):
+    path = Path(shutil.copytree(adapted.path, "start")) / "member.json"
+    write(path, json.dumps(json.loads(path.read_bytes()) | {"threshold": 0.2, "extract_threshold": 0.3}))
+    folder = ipre.train(write_csv("other.csv", family_rows(40, seed=5)), start_from="start", epochs=0).folder
+    assert (folder.method.threshold, folder.extract_threshold) == (0.2, 0.3)
+
+
 @pytest.mark.parametrize("with_dev", [False, True])
 def test_with_no_epochs_only_the_folds_are_learnt(adapted, with_dev):
     write_csv("data/train.csv", family_rows(40, seed=5))

@@ -173,6 +173,11 @@ def test_an_automatic_batch_grows_with_the_epoch_between_its_bounds():
     assert loop.batch_size_for(3, 10**6) == 3
 
 
+def test_a_wrong_batch_size_gets_one_message_with_both_forms(data):
+    said = refusal("train-member", "--data", data, "--set", "batch_size=0")
+    assert said.count("batch_size") == 1 and "equal to 1, got 0 (or write 'auto')" in said
+
+
 def test_the_rate_warms_up_then_falls():
     assert [loop.rate_factor(step, 6, 1 / 3) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
     assert [loop.rate_factor(0, 1, warmup) for warmup in (0, 1)] == [1, 1]

@@ -90,7 +90,7 @@ def print_ensemble(model: "Model") -> None:
     if tuned and not model.schema.single_label:
         click.echo(f"Threshold: {method.fixed_threshold:g}")
     _print_extract_threshold(model)
-    if ensemble.gain is not None and len(compared) > 1:
+    if ensemble.gain is not None and len(ensemble.members) > 1:
         how = "cross-validated on dev" if tuned else "on the dev bags that chose both"
         click.echo(f"Gain over the best member, {how}{weighted}: {_judged(ensemble.gain)}")
     if ensemble.conversion is not None:

@@ -87,10 +87,11 @@ def load_recipe(
         raise IpreError(f"{unused[0]} belongs to the paper's selection. Leave it out, or leave out selection: greedy.")
 
     if recipe.weights is not None:
-        if recipe.selection == "paper" or not any(recipe.weights.values()):
-            raise IpreError("Weights take the place of the paper's selection, and one of them must be over 0.")
-        folders = {entry: _folder_name(entry) for entry in recipe.members}
-        recipe = recipe.model_copy(update={"weights": {folders.get(k, k): v for k, v in recipe.weights.items()}})
+        if recipe.selection == "paper":
+            raise IpreError("Weights take the place of the paper's selection. Leave out one of the two.")
+        if not any(recipe.weights.values()):
+            raise IpreError("All weights are 0. Give at least one member more.")
+        recipe = recipe.model_copy(update={"weights": {_folder_name(k): v for k, v in recipe.weights.items()}})
 
     members = {}
     for entry in recipe.members:

@@ -63,7 +63,8 @@ def validate(kind: type[AnySettings], values: Mapping[str, Any], source: object)
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        faults = []
+        faults: list[str] = []
+        last_key = None
         for fault in error.errors():
             key = ".".join(str(part) for part in fault["loc"] if not re.match(r"constrained-|\w+\[", str(part)))
             if fault["type"] == "extra_forbidden" and len(fault["loc"]) > 1:
@@ -74,8 +75,11 @@ def validate(kind: type[AnySettings], values: Mapping[str, Any], source: object)
                 faults.append(f"unknown key '{key}' ({mend})")
             elif fault["type"] == "missing":
                 faults.append(f"the key '{key}' is missing")
+            elif key == last_key and fault["type"] == "literal_error":  # the word that may stand for a number
+                faults[-1] += f" (or write {fault['ctx']['expected']})"
             else:
                 faults.append(f"{key}: {fault['msg'].removeprefix('Value error, ')}, got {fault['input']!r}")
+            last_key = key
         raise IpreError(f"{source}: {'; '.join(faults)}.") from error
 
 

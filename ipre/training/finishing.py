@@ -31,10 +31,11 @@ def finish_member(scratch: Path, manifest: Manifest, seen: Hashes, learned: Spli
     log.info("%s predicts in %s.", folder.name, convert_member([folder], learned))
     if dev.bags:
         unseen, schema = Subset.of(dev, ~seen_pairs(folder.seen_in(dev), dev)), model.schema
-        tables, threshold = [member_table(folder, unseen, schema)], None
+        tables, threshold = [member_table(folder, unseen, schema)], manifest.threshold
         if manifest.config.folds and unseen.bags and not schema.single_label:
             keys = (pair_key(bag.head, bag.tail) for bag in unseen.bags)
             threshold = choose(tables, list(unseen.gold().values()), keys, schema, Method()).threshold
-        for_extract = tune_for_running_text(Decider.of(model).at(threshold), unseen, tables)
+        decider = Decider.of(model).at(threshold)
+        for_extract = manifest.extract_threshold or tune_for_running_text(decider, unseen, tables)
         tuned = {"threshold": threshold, "extract_threshold": for_extract}
         write_json(scratch / MANIFEST, manifest.model_dump(mode="json") | tuned)

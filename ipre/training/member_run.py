@@ -22,7 +22,7 @@ from ipre.training.fold_plan import plan_folds
 from ipre.training.identity import identity_of, inputs_of, is_trained
 from ipre.training.pseudo_labels import PseudoLabels
 from ipre.training.run_folder import claimed, put_in_place
-from ipre.training.start import check_not_a_source, rules_from_start, start_of
+from ipre.training.start import check_not_a_source, rules_from_start, start_of, thresholds_from_start
 from ipre.training.teachers import Teacher
 from ipre.utils.progress import log
 from ipre.utils.trunk_cache import caching_trunk_states
@@ -111,6 +111,7 @@ def train_into(
                 log=trained.log,
                 taught=None if teacher is None else teacher.handed_on,
                 rules=rules,
+                **(thresholds_from_start(config) if stays_as_it_starts else {}),
             )
             member = trained = None  # type: ignore[assignment]  # frees their memory
             seen = seen_before if stays_as_it_starts else merged([hashes_of(learned), seen_before])

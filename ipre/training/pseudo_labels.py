@@ -96,7 +96,8 @@ def confident_bags(bags: Sequence[Bag], decision: Decision, schema: Schema, conf
     return [
         bag._replace(relations=answer, sentences=tuple(one._replace(relations=None) for one in bag.sentences))
         for bag, answer, row, none in zip(bags, decision.answers, values, unrelated, strict=True)
-        if min((row[column[name]] for name in answer), default=none) >= config.pseudo_confidence
+        # A bag that cannot be read has zeros, which are no answer.
+        if row.any() and min((row[column[name]] for name in answer), default=none) >= config.pseudo_confidence
     ]
 
 

@@ -63,6 +63,13 @@ def rules_from_start(config: MemberConfig) -> KeywordRules | None:
     return None if (start.rules or load_rules("auto", start.schema, quiet=True)).groups else KeywordRules()
 
 
+def thresholds_from_start(config: MemberConfig) -> dict[str, Any]:
+    """Under a manifest's keys, the thresholds of the model that the config starts from."""
+    start = open_model(str(config.start_from))
+    stated = start.method.threshold
+    return {"threshold": None if stated == "auto" else stated, "extract_threshold": start.extract_threshold}
+
+
 def asks_for_joint(stated: Mapping[str, Any], has_file: bool) -> bool | None:
     """Whether a member with these keys reads annotated texts for joint extraction; None leaves it to their format."""
     if "kind" in stated:
