@@ -369,7 +369,7 @@ def test_each_tool_gets_its_own_offsets_and_labels():
     assert [(r["value"]["start"], r["value"]["end"]) for r in regions] == [(1, 3), (4, 6)]
     listed = [tag.get("value") for tag in ElementTree.parse("a.json.config.xml").iter("Relation")]
     assert arrow["labels"] == listed == ["<甲>", "乙"]
-    with pytest.raises(ipre.IpreError, match="no text in which two names are marked"):
+    with pytest.raises(ipre.IpreError, match="predictions are no labels"):
         examples("a.json")
 
 

@@ -200,7 +200,7 @@ def test_an_encoder_downloads_from_a_mirror(sample, encoders):
     [
         ("epoch=3", "unknown key 'epoch' (did you mean 'epochs'?)"),
         ("features=v4", "features: Input should be 'v1', 'v2' or 'v3', got 'v4'"),
-        ("epochs=0", "epochs: Input should be greater than or equal to 1"),
+        ("epochs=0", "epochs is 0. Give at least 1"),
         ("layers=3", "has 2"),
         ("max_tokens=600", "reads at most 510"),
         ("epochs", "KEY=VALUE"),
