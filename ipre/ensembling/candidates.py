@@ -32,10 +32,10 @@ def find_members(names: Collection[str], runs: Path) -> list[AnyFolder]:
         raise IpreError(
             f"{runs} lacks the members {first_few(missing)}. Check the names, or train them with `ipre run`."
         )
-    if missing and len(missing) == len(folders):
-        raise IpreError(f"In {runs}, {first_few(missing)} has not finished training. Repeat that command to resume.")
     if not folders:
         raise IpreError(f"{runs} holds no trained member. Train one with `ipre train-member`, or try `ipre demo`.")
+    if len(missing) == len(folders):
+        raise IpreError(f"In {runs}, {first_few(missing)} has not finished training. Repeat that command to resume.")
     return folders
 
 

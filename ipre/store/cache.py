@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ipre.corpus.faults import warn_of_unreadable
 from ipre.corpus.records import Schema, Split
@@ -38,25 +39,38 @@ def member_tables(
     folders: Sequence[AnyFolder], split: Split, schema: Schema, by_sentence: bool = False, exact: bool = False
 ) -> Iterator[Probabilities]:
     """Each member's table, as `member_table` gives it. Members on one trunk compute theirs together."""
-    whole, rows = split, cast(Any, slice(None))
-    if isinstance(split, Subset):
-        whole, sizes = split.whole, [len(bag.sentences) for bag in split.whole.bags]
-        rows = np.repeat(split.kept, sizes) if by_sentence else split.kept
-    ahead: dict[AnyFolder, ProbabilityTable] = {}
+    whole = split.whole if isinstance(split, Subset) else split
+    ahead: dict[MemberFolder, ProbabilityTable] = {}
     for place, folder in enumerate(folders):
         if isinstance(folder, ExternalFolder):
             table = _external(folder, whole, by_sentence)
         else:
             _warn_of_changed_text(folder, split)
-            if (found := ahead.pop(folder, None) or _cached(folder, whole, by_sentence, exact)) is None:
-                others = _on_same_trunk(folder, folders[place + 1 :])
-                group = [folder, *(one for one in others if not _cached(one, whole, by_sentence, exact))]
-                for member, scores in zip(group, _scores(group, whole, exact), strict=True):
-                    ahead[member] = _stored(member, whole, scores, exact)[by_sentence]
-                found = ahead.pop(folder)
-            table = found
+            if folder not in ahead:
+                group = [folder, *_on_same_trunk(folder, folders[place + 1 :])]
+                ahead |= _cached_or_computed(group, whole, by_sentence, exact)
+            table = ahead.pop(folder)
         source = folder.table_path(split.name, by_sentence)
-        yield table.aligned(_rows(whole, by_sentence)[0], schema.relations, source).values[rows]
+        values = table.aligned(_rows(whole, by_sentence)[0], schema.relations, source).values
+        yield values[_kept_rows(split, by_sentence)] if isinstance(split, Subset) else values
+
+
+def _kept_rows(subset: Subset, by_sentence: bool) -> NDArray[np.bool_]:
+    return np.repeat(subset.kept, [len(bag.sentences) for bag in subset.whole.bags]) if by_sentence else subset.kept
+
+
+def _cached_or_computed(
+    group: Sequence[MemberFolder], split: Split, by_sentence: bool, exact: bool
+) -> dict[MemberFolder, ProbabilityTable]:
+    """The first member's table. If that has to be computed, also those of the others, which share its trunk."""
+    first, *others = group
+    if table := _cached(first, split, by_sentence, exact):
+        return {first: table}
+    tables = {one: table for one in others if (table := _cached(one, split, by_sentence, exact))}
+    lacking = [one for one in group if one not in tables]
+    for one, scores in zip(lacking, _scores(lacking, split, exact), strict=True):
+        tables[one] = _stored(one, split, scores, exact)[by_sentence]
+    return tables
 
 
 def _warn_of_changed_text(folder: MemberFolder, split: Split) -> None:

@@ -41,8 +41,10 @@ def convert_member(copies: Sequence[MemberFolder], train: Split) -> Outcome:
     ranges = {name: one.cpu() for name, one in observed.items()}
     if not ranges:
         return Outcome(False, "only BERT, ERNIE and RoBERTa encoders are converted")
-    # The members of a recipe are checked on the same sentences, whose trunk states training keeps.
-    exact = _in_floating_point(copies[0], cached=True).answers(checking)
+    if member.trunk is not None:
+        # The members of a recipe are checked on the same sentences, whose trunk states training keeps.
+        member = _in_floating_point(copies[0], cached=True)
+    exact = member.answers(checking)
     if (count := sum(map(len, exact))) < _LEAST_ANSWERS:
         outcome = Outcome(
             False, f"it gives only {count} answers to check int8 against, and {_LEAST_ANSWERS} are needed"
